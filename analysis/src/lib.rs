@@ -1,0 +1,1 @@
+//! Summaries, cross-queue dependencies and the critical path of rocpd traces.

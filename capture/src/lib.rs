@@ -1,0 +1,1 @@
+//! The rocpd capture agent for HSA and HIP programs.

@@ -1,0 +1,1 @@
+//! Writes rocpd traces as CSV, Parquet, Arrow, Perfetto and OTF2.

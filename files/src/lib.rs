@@ -1,0 +1,1 @@
+//! Merges, packages, slices and migrates rocpd databases.

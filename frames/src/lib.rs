@@ -1,0 +1,1 @@
+//! Polars data frames from rocpd tables.

@@ -1,0 +1,1 @@
+//! Reads many rocpd databases as one trace: views, time windows, SQL and Arrow batches.

@@ -1,0 +1,1 @@
+//! Compares rocpd runs and keeps their history.

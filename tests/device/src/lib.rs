@@ -1,0 +1,1 @@
+//! A simulated AMD GPU on which the real ROCm runtimes run.
