@@ -1,0 +1,1 @@
+//! Dependencies, the critical path and what-if.

@@ -1,0 +1,1 @@
+//! Capture, on the real runtimes over the simulated device.

@@ -1,0 +1,1 @@
+//! Merge, package, slice and migrate.

@@ -1,0 +1,1 @@
+//! Perfetto and OTF2 output.

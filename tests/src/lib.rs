@@ -1,0 +1,8 @@
+//! What the tests share: a builder of traces, and the outside things that some tests need.
+//!
+//! Being test code, it panics where a library would return an error.
+
+mod builder;
+pub mod needs;
+
+pub use builder::{Kernel, TraceBuilder, TraceOptions};
