@@ -1,7 +1,7 @@
 //! Views of counter values: per dispatch, streamed during a dispatch, or sampled over time.
 
 use super::common::*;
-use super::host::sample_owner;
+use super::host::{is_streamed, sample_owner, samples_without_value};
 use super::{Aggregate, Expr, Link, Source, View};
 use crate::Kind::Integer;
 use crate::records::{Counter, CounterValue, KernelDispatch, Record, Sample};
@@ -21,6 +21,7 @@ pub(super) fn views() -> Vec<View> {
         ),
         View::rows("spm_counters", "a value streamed during a dispatch", [spm_counters()]),
         View::rows("metrics", "a sampled value, such as power or temperature", [metrics()]),
+        View::rows("sample_values", "a mark or a sampled value", [samples_without_value(), metric_samples()]),
     ]
 }
 
@@ -135,13 +136,12 @@ fn spm_counters() -> Source {
     // Schema 3.0.5 moved the location from the value to the counter.
     let location = |name| (name, col(name).or_else(counter().column(name)));
     let source = Source::of(CounterValue::TABLE).timed_by(timestamp(), timestamp());
-    let source = dispatch_and_counter(
-        source.filter(col("sample_id").present().and(has_dispatch().or(category().is("KERNEL_DISPATCH")))),
-    )
-    .columns(["xcc", "shader_engine"].map(location))
-    .linked(&counter(), &["shader_array", "wgp"])
-    .columns([location("instance"), ("value", col("value")), ("timestamp", timestamp())])
-    .linked(&counter(), &["is_constant", "is_derived"]);
+    let source =
+        dispatch_and_counter(source.filter(col("sample_id").present().and(has_dispatch().or(is_streamed()))))
+            .columns(["xcc", "shader_engine"].map(location))
+            .linked(&counter(), &["shader_array", "wgp"])
+            .columns([location("instance"), ("value", col("value")), ("timestamp", timestamp())])
+            .linked(&counter(), &["is_constant", "is_derived"]);
     origin(source)
 }
 
@@ -152,9 +152,7 @@ fn metrics() -> Source {
     let timestamp = || own_sample.column("timestamp").or_else(sample.column("timestamp"));
     Source::of(CounterValue::TABLE)
         .timed_by(timestamp(), timestamp())
-        .filter(
-            sample.column("id").present().and(category().is("KERNEL_DISPATCH").or(has_dispatch()).negated()),
-        )
+        .filter(sample.column("id").present().and(is_streamed().or(has_dispatch()).negated()))
         .plain(&["id", "guid"])
         .columns([("category", category()), ("name", counter().column("name"))])
         .columns(sample_owner().map(|(name, value)| (name, sample.get(value))))
@@ -164,4 +162,10 @@ fn metrics() -> Source {
         .column("counter_id", col("pmc_id"))
         .plain(&["event_id"])
         .linked(&event(), &["stack_id"])
+}
+
+fn metric_samples() -> Source {
+    let mut source = metrics();
+    source.columns.retain(|column| !matches!(column.name, "id" | "counter_id" | "event_id"));
+    source
 }

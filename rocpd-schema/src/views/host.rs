@@ -2,7 +2,7 @@
 
 use super::common::*;
 use super::{Expr, Link, Source, View};
-use crate::Kind::{Integer, Text};
+use crate::Kind::{Integer, Real, Text};
 use crate::records::{Arg, CounterValue, Record, Region, Sample, Stream, Track};
 
 pub(super) fn views() -> Vec<View> {
@@ -69,9 +69,13 @@ fn sample_name() -> Expr {
 }
 
 /// The sample of a streamed counter shares its dispatch's event, and belongs to `spm_counters`.
+pub(super) fn is_streamed() -> Expr {
+    category().is("KERNEL_DISPATCH")
+}
+
 fn sample_head() -> Source {
     Source::of(Sample::TABLE)
-        .filter(category().is("KERNEL_DISPATCH").negated())
+        .filter(is_streamed().negated())
         .plain(&["id", "guid"])
         .columns([("category", category()), ("name", sample_name())])
         .columns(sample_owner())
@@ -83,7 +87,19 @@ fn instant() -> [Named; 3] {
 
 fn samples() -> Source {
     with_event(sample_head().plain(&["timestamp"]), sample_name())
-        .hidden("has_value", Link::by_event(CounterValue::TABLE).column("id").present())
+}
+
+/// The samples that are no metric's, with the columns of `sample_values`.
+pub(super) fn samples_without_value() -> Source {
+    let has_value = Link::by_event(CounterValue::TABLE).column("id").present();
+    Source::of(Sample::TABLE)
+        .filter(is_streamed().or(has_value).negated())
+        .plain(&["guid"])
+        .columns([("category", category()), ("name", label(sample_name()))])
+        .columns(sample_owner())
+        .columns(agent_indexes().map(|(name, value)| (name, Expr::Null(value.kind(Sample::TABLE)))))
+        .columns([("timestamp", col("timestamp")), ("value", Expr::Null(Real)), ("units", Expr::Null(Text))])
+        .linked(&event(), &["stack_id"])
 }
 
 fn sample_regions() -> Source {
