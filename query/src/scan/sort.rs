@@ -1,0 +1,153 @@
+//! Sorts the keys of a table's rows, on disk where they outgrow their share of memory.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::fs::File;
+use std::io::Write;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use crate::{Error, Result};
+
+const KEY_BYTES: usize = size_of::<Key>();
+/// How many keys of a spilled run are in memory at once.
+const KEYS_PER_READ: usize = 512;
+
+/// Where a row belongs, and how to find it again. Rows that tie keep the order in which they are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    start: i64,
+    end: Reverse<i64>,
+    source: i64,
+    pub rowid: i64,
+}
+
+impl Key {
+    pub fn new(start: i64, end: i64, source: usize, rowid: i64) -> Self {
+        Self { start, end: Reverse(end), source: source as i64, rowid }
+    }
+
+    pub fn source(&self) -> usize {
+        self.source as usize
+    }
+
+    fn to_words(self) -> [[u8; 8]; 4] {
+        [self.start, self.end.0, self.source, self.rowid].map(i64::to_ne_bytes)
+    }
+
+    fn from_words(words: &[[u8; 8]; 4]) -> Self {
+        let [start, end, source, rowid] = words.map(i64::from_ne_bytes);
+        Self { start, end: Reverse(end), source, rowid }
+    }
+}
+
+/// Merges sorted runs. Rows are stored in nearly the right order, so the merge mostly stays in one run.
+pub struct Sorter {
+    runs: Vec<Run>,
+    len: usize,
+    free_bytes: u64,
+    spill: Option<File>,
+    spilled_bytes: u64,
+}
+
+struct Run {
+    loaded: std::vec::IntoIter<Key>,
+    on_disk: Range<u64>,
+}
+
+impl Sorter {
+    pub fn new(memory_bytes: u64) -> Self {
+        Self { runs: Vec::new(), len: 0, free_bytes: memory_bytes, spill: None, spilled_bytes: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn add(&mut self, mut sorted: Vec<Key>) -> Result<()> {
+        self.len += sorted.len();
+        let bytes = (sorted.len() * KEY_BYTES) as u64;
+        if let Some(left) = self.free_bytes.checked_sub(bytes) {
+            self.free_bytes = left;
+            sorted.shrink_to_fit();
+            self.runs.push(Run { loaded: sorted.into_iter(), on_disk: 0..0 });
+            return Ok(());
+        }
+        let file = match &mut self.spill {
+            Some(file) => file,
+            none => none.insert(tempfile::tempfile().map_err(Error::Scratch)?),
+        };
+        let words: Vec<_> = sorted.into_iter().map(Key::to_words).collect();
+        file.write_all(words.as_flattened().as_flattened()).map_err(Error::Scratch)?;
+        self.runs.push(Run {
+            loaded: Vec::new().into_iter(),
+            on_disk: self.spilled_bytes..self.spilled_bytes + bytes,
+        });
+        self.spilled_bytes += bytes;
+        Ok(())
+    }
+
+    /// All keys in order, `size` at a time.
+    pub fn into_batches(mut self, size: usize) -> impl Iterator<Item = Result<Vec<Key>>> + Send {
+        let mut heads = BinaryHeap::new();
+        let mut unstarted = 0..self.runs.len();
+        let mut next_batch = move || {
+            for run in &mut unstarted {
+                heads.extend(self.next_of(run)?.map(|key| Reverse((key, run))));
+            }
+            let mut batch = Vec::with_capacity(size);
+            while batch.len() < size
+                && let Some(mut head) = heads.peek_mut()
+            {
+                let Reverse((key, run)) = *head;
+                batch.push(key);
+                match self.next_of(run)? {
+                    Some(next) => *head = Reverse((next, run)),
+                    None => drop(PeekMut::pop(head)),
+                }
+            }
+            Ok(Some(batch).filter(|batch| !batch.is_empty()))
+        };
+        std::iter::from_fn(move || next_batch().transpose())
+    }
+
+    #[inline]
+    fn next_of(&mut self, run: usize) -> Result<Option<Key>> {
+        let Run { loaded, on_disk } = &mut self.runs[run];
+        if let Some(key) = loaded.next() {
+            return Ok(Some(key));
+        }
+        let mut words =
+            vec![[[0; 8]; 4]; KEYS_PER_READ.min((on_disk.end - on_disk.start) as usize / KEY_BYTES)];
+        if let Some(file) = &self.spill {
+            file.read_exact_at(words.as_flattened_mut().as_flattened_mut(), on_disk.start)
+                .map_err(Error::Scratch)?;
+        }
+        on_disk.start += (words.len() * KEY_BYTES) as u64;
+        *loaded = words.iter().map(Key::from_words).collect::<Vec<_>>().into_iter();
+        Ok(loaded.next())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_order_is_the_same_in_memory_and_on_disk() {
+        let key = |n: i64| Key::new(n * 7919 % 101 - 50, n % 5, (n % 2) as usize, n);
+        let mut expected: Vec<Key> = (0..4000).map(key).collect();
+        let runs: Vec<Vec<Key>> = expected.chunks(1300).map(<[Key]>::to_vec).chain([Vec::new()]).collect();
+        expected.sort();
+        for memory_bytes in [0, 50_000, u64::MAX] {
+            let mut sorter = Sorter::new(memory_bytes);
+            for mut run in runs.clone() {
+                run.sort();
+                sorter.add(run).unwrap();
+            }
+            assert_eq!(sorter.spill.is_some(), memory_bytes != u64::MAX);
+            assert_eq!(sorter.into_batches(999).flat_map(Result::unwrap).collect::<Vec<_>>(), expected);
+        }
+    }
+}

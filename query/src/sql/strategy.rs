@@ -1,0 +1,112 @@
+//! What SQLite's planner tells a cursor: the columns that a query uses, and the constraints on them.
+//!
+//! Constraints only narrow the rows that SQLite then checks for itself. So they may let too many
+//! rows through, and have to wherever SQLite's rules for comparing different types come in.
+
+use std::ops::RangeInclusive;
+
+use rocpd_schema::Kind;
+use rusqlite::types::ValueRef;
+use rusqlite::vtab::{IndexConstraintOp, IndexInfo};
+
+use crate::catalogue::ColumnInfo;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    AtLeast,
+    AtMost,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Strategy {
+    /// The places of the used columns in the table.
+    pub columns: Vec<usize>,
+    /// For each argument of a filter call, the place of its column in `columns`.
+    pub constraints: Vec<(usize, Comparison)>,
+}
+
+/// The values that a constraint lets through.
+pub enum Allowed<'a> {
+    Everything,
+    Integers(RangeInclusive<i64>),
+    Text(&'a str),
+}
+
+impl Strategy {
+    /// Takes every constraint that can be used, and tells the planner what a table of `rows` then costs.
+    pub fn choose(info: &mut IndexInfo, table: &[ColumnInfo], rows: f64) -> rusqlite::Result<Self> {
+        // The mask's last bit stands for all further columns.
+        let used = info.col_used();
+        let mut strategy = Self {
+            columns: (0..table.len()).filter(|&at| used >> at.min(63) & 1 == 1).collect(),
+            ..Self::default()
+        };
+        let offered: Vec<_> =
+            info.constraints().map(|offer| (offer.is_usable(), offer.column(), offer.operator())).collect();
+        let mut expected_rows = rows;
+        for (index, (is_usable, column, operator)) in offered.into_iter().enumerate() {
+            use IndexConstraintOp::*;
+            let comparison = match operator {
+                SQLITE_INDEX_CONSTRAINT_EQ => Comparison::Equal,
+                SQLITE_INDEX_CONSTRAINT_GT | SQLITE_INDEX_CONSTRAINT_GE => Comparison::AtLeast,
+                SQLITE_INDEX_CONSTRAINT_LT | SQLITE_INDEX_CONSTRAINT_LE => Comparison::AtMost,
+                _ => continue,
+            };
+            let place = strategy.columns.iter().position(|&used| usize::try_from(column) == Ok(used));
+            let Some(place) = place.filter(|_| is_usable) else { continue };
+            let column = &table[strategy.columns[place]];
+            let is_exact_text = column.kind == Kind::Text
+                && comparison == Comparison::Equal
+                && info.collation(index)? == "BINARY";
+            if column.kind == Kind::Integer || is_exact_text {
+                strategy.constraints.push((place, comparison));
+                info.constraint_usage(index).set_argv_index(strategy.constraints.len() as i32);
+                expected_rows *= share_kept(&column.name, comparison, rows);
+            }
+        }
+        info.set_estimated_rows(expected_rows.max(1.0) as i64);
+        info.set_estimated_cost(expected_rows + rows.max(2.0).log2());
+        Ok(strategy)
+    }
+}
+
+/// A guess at the share of rows that pass, good enough to order joins by.
+fn share_kept(column: &str, comparison: Comparison, rows: f64) -> f64 {
+    match (comparison, column) {
+        (Comparison::Equal, "guid" | "nid" | "pid") => 0.9,
+        (Comparison::Equal, "id" | "event_id" | "stack_id" | "dispatch_id" | "region_id") => {
+            1.0 / rows.max(1.0)
+        }
+        _ => 0.1,
+    }
+}
+
+impl Comparison {
+    pub fn allowed(self, kind: Kind, argument: ValueRef<'_>) -> Allowed<'_> {
+        /// Past this, a real does not stand for one integer.
+        const EXACT: f64 = (1_u64 << 53) as f64;
+        let (low, high) = match (kind, argument) {
+            (_, ValueRef::Null) => return Allowed::Integers(RangeInclusive::new(1, 0)),
+            (Kind::Text, ValueRef::Text(text)) => {
+                return str::from_utf8(text).map_or(Allowed::Everything, Allowed::Text);
+            }
+            (Kind::Integer, ValueRef::Integer(number)) => (number, number),
+            (Kind::Integer, ValueRef::Real(number)) if number.abs() < EXACT => {
+                (number.ceil() as i64, number.floor() as i64)
+            }
+            (Kind::Integer, ValueRef::Text(text)) if self == Self::Equal => {
+                match str::from_utf8(text).map(str::parse) {
+                    Ok(Ok(number)) => (number, number),
+                    _ => return Allowed::Everything,
+                }
+            }
+            _ => return Allowed::Everything,
+        };
+        Allowed::Integers(match self {
+            Self::Equal => low..=high,
+            Self::AtLeast => low..=i64::MAX,
+            Self::AtMost => i64::MIN..=high,
+        })
+    }
+}
