@@ -1,0 +1,388 @@
+//! What the agent reports. A record is stored as a tag byte and then its fields.
+//!
+//! *Definitions* describe the process and are never dropped. The rest is *activity*, which refers
+//! to them by id. Agents go by the driver's node id.
+
+use crate::wire::{Field, enums, structs};
+
+/// Stands for no agent at all.
+pub const NO_AGENT: u32 = u32::MAX;
+
+enums! {
+    /// The API that a function belongs to.
+    Api {
+        HipRuntime = "HIP_RUNTIME_API_EXT",
+        HipCompiler = "HIP_COMPILER_API_EXT",
+        HsaCore = "HSA_CORE_API",
+        HsaAmd = "HSA_AMD_EXT_API",
+        HsaImage = "HSA_IMAGE_EXT_API",
+        MarkerControl = "MARKER_CONTROL_API",
+    }
+
+    /// How to read a value of a [`Call`]. Each takes one `u64` unless it says otherwise.
+    Format {
+        /// There is no value.
+        Nothing = "nothing",
+        Unsigned = "unsigned",
+        Signed = "signed",
+        /// A pointer or a handle.
+        Address = "address",
+        /// The bits of an `f32`.
+        Float = "float",
+        /// A `hipMemcpyKind`.
+        CopyKind = "copy kind",
+        /// Two values: x with y above it, then z.
+        Dimensions = "dimensions",
+        /// A pointer to the call's `text`.
+        Text = "text",
+    }
+
+    /// What a [`Marker`] is.
+    MarkerKind {
+        Mark = "roctxMarkA",
+        ThreadRange = "roctxThreadRangeA",
+        ProcessRange = "roctxProcessRangeA",
+    }
+
+    /// What a barrier does for a HIP event.
+    Role {
+        Other = "OTHER",
+        Record = "RECORD",
+        Wait = "WAIT",
+    }
+
+    /// What completes a signal.
+    ProducerKind {
+        Unknown = "UNKNOWN",
+        Dispatch = "DISPATCH",
+        Barrier = "BARRIER",
+        Copy = "COPY",
+    }
+
+    /// What happened to memory.
+    MemoryOperation {
+        Allocate = "ALLOC",
+        Free = "FREE",
+        Reclaim = "RECLAIM",
+    }
+
+    /// The kind of memory.
+    MemoryLevel {
+        Real = "REAL",
+        Virtual = "VIRTUAL",
+        Scratch = "SCRATCH",
+    }
+
+    /// The kind of an [`Agent`].
+    AgentKind {
+        Cpu = "CPU",
+        Gpu = "GPU",
+    }
+}
+
+structs! {
+    /// A stretch of time, in nanoseconds since boot. GPU work without usable times has 0 for both.
+    Span {
+        start: u64,
+        end: u64,
+    }
+
+    /// The call that some activity stems from.
+    Origin {
+        thread: u32,
+        stack_id: u64,
+        /// 0 for the null stream, and for work that HIP did not submit.
+        stream: u32,
+    }
+
+    /// A place in a graph launch. Both are 0 outside one.
+    GraphNode {
+        exec: u32,
+        /// Counts the launch's dispatches and copies from 0.
+        node: u32,
+    }
+
+    /// Defines the process and its machine.
+    Process<'a> {
+        pid: u32,
+        ppid: u32,
+        start_ns: u64,
+        init_ns: u64,
+        command: &'a str,
+        /// Each variable is `NAME=value` and a NUL.
+        environment: &'a str,
+        /// Empty outside a parallel job.
+        rank: &'a str,
+        machine_id: &'a str,
+        /// The six fields of `uname`, each with a NUL.
+        system: &'a str,
+    }
+
+    /// Defines a CPU or GPU.
+    Agent<'a> {
+        node: u32,
+        kind: AgentKind,
+        name: &'a str,
+        vendor: &'a str,
+        product: &'a str,
+        /// The driver's `name value` lines.
+        properties: &'a str,
+    }
+
+    /// Defines a function. Its [`Parameter`]s follow.
+    Function<'a> {
+        id: u16,
+        api: Api,
+        name: &'a str,
+        result: Format,
+    }
+
+    /// Defines the next parameter of a function.
+    Parameter<'a> {
+        function: u16,
+        name: &'a str,
+        c_type: &'a str,
+        format: Format,
+        /// What the function writes through it.
+        output: Format,
+    }
+
+    /// Defines code that was loaded.
+    CodeObject<'a> {
+        id: u32,
+        agent: u32,
+        uri: &'a str,
+        load_base: u64,
+        load_size: u64,
+        load_delta: u64,
+    }
+
+    /// Defines a kernel.
+    Kernel<'a> {
+        id: u32,
+        code_object: u32,
+        symbol: &'a str,
+        object: u64,
+        entry_offset: u64,
+        kernarg_size: u32,
+        kernarg_alignment: u32,
+        group_segment_size: u32,
+        private_segment_size: u32,
+        sgpr_count: u32,
+        arch_vgpr_count: u32,
+        accum_vgpr_count: u32,
+    }
+
+    /// Something that the user should know about the trace. It travels with the definitions.
+    Notice<'a> {
+        text: &'a str,
+    }
+
+    /// A call that has returned.
+    Call<'a> {
+        function: u16,
+        thread: u32,
+        stack_id: u64,
+        parent_stack_id: u64,
+        span: Span,
+        /// `u64`s: the arguments, the result and, unless the call failed, the outputs.
+        values: &'a [u8],
+        text: &'a str,
+    }
+
+    /// A ROCTx mark, or the start of a range.
+    Marker<'a> {
+        kind: MarkerKind,
+        thread: u32,
+        stack_id: u64,
+        parent_stack_id: u64,
+        time_ns: u64,
+        message: &'a str,
+    }
+
+    /// The end of a range. If another thread ended it, it may come before its [`Marker`].
+    RangeEnd {
+        stack_id: u64,
+        time_ns: u64,
+    }
+
+    /// A kernel that has run.
+    Dispatch<'a> {
+        id: u64,
+        origin: Origin,
+        agent: u32,
+        queue: u32,
+        kernel: u32,
+        span: Span,
+        workgroup: [u32; 3],
+        grid: [u32; 3],
+        private_segment_size: u32,
+        group_segment_size: u32,
+        graph: GraphNode,
+        /// The innermost range that was pushed when it was submitted.
+        label: &'a str,
+    }
+
+    /// A barrier packet that has passed.
+    Barrier {
+        id: u64,
+        origin: Origin,
+        agent: u32,
+        queue: u32,
+        packet_index: u64,
+        /// 0 if the queue had none yet.
+        previous_dispatch: u64,
+        graph_exec: u32,
+        role: Role,
+        enqueue_ns: u64,
+        span: Span,
+    }
+
+    /// Work that a barrier waited for.
+    Dependency {
+        barrier: u64,
+        kind: ProducerKind,
+        producer: u64,
+    }
+
+    /// The record of a HIP event, or a wait for one, with the times of its barrier.
+    HipEvent {
+        role: Role,
+        origin: Origin,
+        agent: u32,
+        queue: u32,
+        handle: u64,
+        source_queue: u32,
+        /// The call that recorded the event.
+        source_stack_id: u64,
+        span: Span,
+    }
+
+    /// One end of a [`Transfer`].
+    Endpoint {
+        agent: u32,
+        kind: AgentKind,
+        address: u64,
+    }
+
+    /// An asynchronous copy that has finished.
+    Transfer<'a> {
+        id: u64,
+        origin: Origin,
+        source: Endpoint,
+        destination: Endpoint,
+        bytes: u64,
+        span: Span,
+        graph: GraphNode,
+        label: &'a str,
+    }
+
+    /// An allocation or a free.
+    Allocation {
+        operation: MemoryOperation,
+        level: MemoryLevel,
+        origin: Origin,
+        parent_stack_id: u64,
+        agent: u32,
+        /// Set for scratch only, as are the runtime's `flags`.
+        queue: u32,
+        flags: u32,
+        address: u64,
+        bytes: u64,
+        span: Span,
+    }
+
+    /// A call of `hipGraphLaunch`, once its work is done.
+    GraphLaunch {
+        origin: Origin,
+        agent: u32,
+        queue: u32,
+        exec: u32,
+        dispatches: u32,
+        span: Span,
+    }
+
+    /// A stretch in which the agent held up a thread of the program.
+    Stall<'a> {
+        thread: u32,
+        /// 0 if it concerns none.
+        queue: u32,
+        reason: &'a str,
+        span: Span,
+    }
+}
+
+impl Transfer<'_> {
+    /// The direction, as the database names it.
+    pub fn direction(&self) -> &'static str {
+        match (self.source.kind, self.destination.kind) {
+            (AgentKind::Cpu, AgentKind::Cpu) => "MEMORY_COPY_HOST_TO_HOST",
+            (AgentKind::Cpu, AgentKind::Gpu) => "MEMORY_COPY_HOST_TO_DEVICE",
+            (AgentKind::Gpu, AgentKind::Cpu) => "MEMORY_COPY_DEVICE_TO_HOST",
+            (AgentKind::Gpu, AgentKind::Gpu) => "MEMORY_COPY_DEVICE_TO_DEVICE",
+        }
+    }
+}
+
+macro_rules! tagged {
+    ($($tag:literal $name:ident $(<$life:lifetime>)?,)*) => {
+        /// Any record.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(missing_docs, reason = "each variant is named as the type that it holds")]
+        pub enum Record<'a> {
+            $($name($name $(<$life>)?),)*
+        }
+
+        $(impl<'a> From<$name $(<$life>)?> for Record<'a> {
+            #[inline]
+            fn from(record: $name $(<$life>)?) -> Self {
+                Self::$name(record)
+            }
+        })*
+
+        impl<'a> Record<'a> {
+            /// Appends the record to `out`.
+            #[inline]
+            pub fn encode(&self, out: &mut Vec<u8>) {
+                match self {
+                    $(Self::$name(record) => {
+                        out.push($tag);
+                        record.put(out);
+                    })*
+                }
+            }
+
+            /// Reads a record from the front of `bytes`. Gives `None` at their end, and at damage.
+            pub fn decode(bytes: &mut &'a [u8]) -> Option<Self> {
+                let mut rest = *bytes;
+                let record = match u8::take(&mut rest)? {
+                    $($tag => Self::$name(Field::take(&mut rest)?),)*
+                    _ => return None,
+                };
+                *bytes = rest;
+                Some(record)
+            }
+        }
+    };
+}
+
+tagged! {
+    1 Process<'a>,
+    2 Agent<'a>,
+    3 Function<'a>,
+    4 Parameter<'a>,
+    5 CodeObject<'a>,
+    6 Kernel<'a>,
+    7 Notice<'a>,
+    8 Call<'a>,
+    9 Marker<'a>,
+    10 RangeEnd,
+    11 Dispatch<'a>,
+    12 Barrier,
+    13 Dependency,
+    14 HipEvent,
+    15 Transfer<'a>,
+    16 Allocation,
+    17 GraphLaunch,
+    18 Stall<'a>,
+}
