@@ -21,6 +21,7 @@
 mod error;
 mod guid;
 pub mod ids;
+pub mod legacy;
 mod recording;
 pub mod records;
 mod sql;

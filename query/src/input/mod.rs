@@ -24,7 +24,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 
 /// One input file.
 ///
-/// A compressed, live or interrupted file is read through a private copy in the temporary
+/// A compressed, live, interrupted or `.rpd` file is read through a private copy in the temporary
 /// directory, which is whole and does not change.
 #[derive(Debug)]
 pub struct Input {
@@ -57,8 +57,12 @@ impl Plain {
 impl Input {
     /// Opens one file; [`expand_inputs`] resolves patterns, directories and packages.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::read(settle(unpack::unpack(path)?, path)?, path)
+    }
+
+    fn read(plain: Plain, path: &Path) -> Result<Self> {
         let blame = |problem: InputProblem| problem.of(path);
-        let plain = settle(unpack::unpack(path)?, path)?;
+
         let geometry = Geometry::read(&plain.path).map_err(blame)?;
         let db = connect(&plain.path, at_rest(&geometry)).map_err(blame)?;
         let recordings = match rocpd_schema::recordings(&db).map_err(InputProblem::from) {
@@ -66,6 +70,9 @@ impl Input {
             Err(InputProblem::Locked) => Err(InputProblem::Locked),
             found => geometry.check_complete().and(found),
         };
+        if matches!(recordings, Err(InputProblem::Schema(rocpd_schema::Error::Legacy))) {
+            return Self::read(import_legacy(&db, path)?, path);
+        }
         Ok(Self { path: path.to_owned(), plain, geometry, recordings: recordings.map_err(blame)? })
     }
 
@@ -99,6 +106,18 @@ impl Input {
 
     pub(crate) fn blame(&self, problem: InputProblem) -> Error {
         problem.of(&self.path)
+    }
+}
+
+/// A temporary rocpd file with the content of an `.rpd` file.
+fn import_legacy(db: &Connection, named: &Path) -> Result<Plain> {
+    let import = Plain::scratch()?;
+    match rocpd_schema::legacy::import(db, &import.path, crate::short_name) {
+        Ok(()) => Ok(import),
+        Err(rocpd_schema::Error::Sqlite(error)) if error.sqlite_error_code() == Some(ErrorCode::DiskFull) => {
+            Err(Error::Scratch(std::io::Error::other(error)))
+        }
+        Err(error) => Err(InputProblem::from(error).of(named)),
     }
 }
 
