@@ -110,6 +110,14 @@ impl Texts {
         self.keys.is_valid(row).then(|| self.keys.value(row) as usize)
     }
 
+    /// Whether every row has the same key, or every row is NULL.
+    pub fn is_constant(&self) -> bool {
+        match self.keys.null_count() {
+            0 => self.keys.values().iter().all(|&key| key == self.keys.value(0)),
+            nulls => nulls == self.keys.len(),
+        }
+    }
+
     /// The texts that keys refer to, in this batch only. Some may be unused.
     pub fn dictionary(&self) -> impl ExactSizeIterator<Item = &str> {
         (0..self.dictionary.len()).map(|key| self.dictionary.value(key))

@@ -111,7 +111,28 @@ impl Trace {
             ));
         }
         trace.window = Some(TimeWindow { span, overlapping: window.overlapping });
+        if !trace.has_records()? {
+            trace.notices.push("no record lies in the time window".to_owned());
+        }
         Ok(trace)
+    }
+
+    fn has_records(&self) -> Result<bool> {
+        let views = [
+            "regions",
+            "kernels",
+            "samples",
+            "memory_copies",
+            "memory_allocations",
+            "hip_events",
+            "graph_launches",
+        ];
+        for view in views {
+            if self.scan(view).columns(&["id"]).batches()?.next().transpose()?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The window in force.

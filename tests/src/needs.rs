@@ -25,7 +25,7 @@ pub fn shared(relative: &str) -> Option<String> {
     or_skip(path.filter(|path| Path::new(path).exists()), &format!("{relative} under ROCPD_SHARED"))
 }
 
-/// The Python that has the packages of `tests/requirements.txt`, which `scripts/test` sets up.
+/// The Python that has the packages of `tests/requirements/`, which `scripts/test` sets up.
 pub fn python() -> Option<PathBuf> {
     or_skip(std::env::var_os("ROCPD_TEST_PYTHON").map(PathBuf::from), "ROCPD_TEST_PYTHON; run scripts/test")
 }

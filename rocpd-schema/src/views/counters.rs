@@ -4,7 +4,7 @@ use super::common::*;
 use super::host::{is_streamed, sample_owner, samples_without_value};
 use super::{Aggregate, Expr, Link, Source, View};
 use crate::Kind::Integer;
-use crate::records::{Counter, CounterValue, KernelDispatch, Record, Sample};
+use crate::records::{Counter, CounterValue, KernelDispatch, Record, Region, Sample};
 
 pub(super) fn views() -> Vec<View> {
     vec![
@@ -20,6 +20,11 @@ pub(super) fn views() -> Vec<View> {
             [collection()],
         ),
         View::rows("spm_counters", "a value streamed during a dispatch", [spm_counters()]),
+        View::rows(
+            "region_counters",
+            "a counter's value for a region, such as the bytes of a page migration",
+            [region_counters()],
+        ),
         View::rows("metrics", "a sampled value, such as power or temperature", [metrics()]),
         View::rows("sample_values", "a mark or a sampled value", [samples_without_value(), metric_samples()]),
     ]
@@ -143,6 +148,18 @@ fn spm_counters() -> Source {
             .columns([location("instance"), ("value", col("value")), ("timestamp", timestamp())])
             .linked(&counter(), &["is_constant", "is_derived"]);
     origin(source)
+}
+
+fn region_counters() -> Source {
+    let region = Link::by_event(Region::TABLE);
+    Source::of(CounterValue::TABLE)
+        .timed_by(region.column("start"), region.column("end"))
+        .filter(region.column("id").present())
+        .plain(&["guid"])
+        .column("region_id", region.column("id"))
+        .linked(&region, &["start", "end"])
+        .plain(&["event_id"])
+        .columns([("name", counter().column("name")), ("value", col("value"))])
 }
 
 /// rocprofiler-systems gives all the values and samples of one instant the same event.
