@@ -1,1 +1,35 @@
-//! Writes rocpd traces as CSV, Parquet, Arrow, Perfetto and OTF2.
+//! Writes traces and tables as files: CSV, Parquet, Arrow, Perfetto, OTF2 and formats for reading.
+//!
+//! Every writer puts its files into a [`Staging`]. They appear under their names when that is
+//! committed, so a failure leaves nothing partial.
+//!
+//! ```no_run
+//! use rocpd_convert::{CsvOptions, Destination, Staging, write_csv, write_parquet};
+//!
+//! let trace = rocpd_query::Trace::open(["app_results.db"])?;
+//! let (destination, staging) = (Destination::new("exports", "app"), Staging::for_trace(&trace));
+//! write_csv(&trace, &CsvOptions::default(), &destination, &staging)?;
+//! write_parquet(&trace, &[], &destination, &staging)?;
+//! for path in staging.commit()? {
+//!     println!("{}", path.display());
+//! }
+//! # Ok::<(), rocpd_convert::Error>(())
+//! ```
+
+mod columnar;
+mod csv;
+mod destination;
+mod error;
+mod naming;
+pub mod screen;
+mod staging;
+mod table;
+mod units;
+
+pub use columnar::{write_arrow, write_dataset, write_parquet};
+pub use csv::{CsvOptions, write_csv};
+pub use destination::Destination;
+pub use error::{Error, Result};
+pub use naming::{AgentIndex, Naming};
+pub use staging::{StagedFile, Staging};
+pub use table::{TableFormat, TableOptions, TableWriter, Written};
