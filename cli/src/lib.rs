@@ -4,25 +4,92 @@
 //! assert_eq!(rocpd_cli::run(["rocpd", "--version"]), 0);
 //! ```
 
+mod args;
 mod commands;
 mod exit;
+mod interrupt;
+mod progress;
+mod tables;
+mod terminal;
 
 use std::ffi::OsString;
+use std::io::Write;
+use std::path::Path;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+
+use crate::exit::{DONE, Outcome};
 
 /// Traces AMD GPU programs, then queries, converts and explains the result.
 #[derive(Parser)]
-#[command(name = "rocpd", version)]
+#[command(
+    name = "rocpd",
+    bin_name = "rocpd",
+    version,
+    disable_version_flag = true,
+    args_override_self = true
+)]
+#[command(
+    after_help = "Example:\n  rocpd trace -o app -- ./app\n  rocpd analyze -i rocpd-output-data/app_results.db"
+)]
 struct Cli {
+    /// Print the version
+    #[arg(short = 'v', long, short_alias = 'V')]
+    version: bool,
     #[command(subcommand)]
-    command: commands::Command,
+    command: Option<commands::Command>,
 }
 
+/// The other names of the program, and what each stands for.
+const ALIASES: [(&str, &[&str]); 4] = [
+    ("rocpd2csv", &["convert", "--output-format=csv"]),
+    ("rocpd2pftrace", &["convert", "--output-format=pftrace"]),
+    ("rocpd2otf2", &["convert", "--output-format=otf2"]),
+    ("rocpd2summary", &["summary"]),
+];
+
 /// Runs the command that `args` spell, the program's name first, and returns its exit status.
+///
+/// It is meant to be all that its process does: it handles signals, and may end the process on one.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
-    match Cli::try_parse_from(args.into_iter().map(Into::into)) {
-        Ok(cli) => cli.command.run().unwrap_or_else(|error| exit::report(&error)),
-        Err(error) => exit::report_usage(&error),
+    let mut args: Vec<OsString> = args.into_iter().map(Into::into).collect();
+    let program = args.first().and_then(|path| Path::new(path).file_name());
+    if let Some((_, words)) = ALIASES.iter().find(|(alias, _)| program.is_some_and(|name| name == *alias)) {
+        args.splice(1..1, words.iter().map(OsString::from));
+    }
+    let outcome = Cli::try_parse_from(args).map_err(anyhow::Error::from).and_then(Cli::run);
+    progress::stop();
+    outcome.unwrap_or_else(|error| exit::report(&error))
+}
+
+impl Cli {
+    fn run(self) -> Outcome {
+        let mut out = terminal::stdout();
+        match self.command {
+            _ if self.version => {
+                writeln!(out, "version: {}", env!("CARGO_PKG_VERSION"))?;
+                writeln!(out, "schema_versions: 3 to {}", rocpd_schema::SchemaVersion::NEWEST)?;
+                writeln!(out, "system_processor: {}", std::env::consts::ARCH)?;
+            }
+            Some(command) => return command.run(),
+            None => write!(out, "{}", Self::command().render_help())?,
+        }
+        out.flush()?;
+        Ok(DONE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_subcommand_is_well_formed_and_shows_an_example() {
+        let cli = Cli::command();
+        for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
+            let help = command.clone().render_long_help().to_string();
+            assert!(help.contains("Example"), "`rocpd {}` has no example", command.get_name());
+        }
+        cli.debug_assert();
     }
 }

@@ -2,8 +2,13 @@
 
 mod analyze;
 mod capture;
+mod convert;
 mod files;
+mod info;
+mod manual;
+mod query;
 mod regression;
+mod summary;
 
 use clap::Subcommand;
 
@@ -13,21 +18,37 @@ use crate::exit::Outcome;
 pub enum Command {
     #[command(flatten)]
     Capture(capture::Command),
+    Info(info::Info),
+    Convert(convert::Convert),
+    Query(query::Query),
+    Summary(summary::Summary),
     #[command(flatten)]
     Analyze(analyze::Command),
     #[command(flatten)]
     Regression(regression::Command),
     #[command(flatten)]
     Files(files::Command),
+    Completions(manual::Completions),
+    Man(manual::Man),
 }
 
 impl Command {
     pub fn run(self) -> Outcome {
+        // Signals belong to the traced program.
+        if !matches!(self, Self::Capture(_)) {
+            crate::interrupt::install()?;
+        }
         match self {
             Self::Capture(command) => command.run(),
+            Self::Info(command) => command.run(),
+            Self::Convert(command) => command.run(),
+            Self::Query(command) => command.run(),
+            Self::Summary(command) => command.run(),
             Self::Analyze(command) => command.run(),
             Self::Regression(command) => command.run(),
             Self::Files(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
         }
     }
 }

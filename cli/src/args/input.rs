@@ -1,0 +1,117 @@
+//! What to read: `-i`, and the time window.
+
+use std::convert::Infallible;
+use std::path::PathBuf;
+
+use clap::{ArgAction, Args};
+use rocpd_query::{Bound, OpenOptions, Span, Trace, Window};
+
+use crate::{progress, terminal};
+
+#[derive(Args)]
+pub struct InputArgs {
+    /// Databases, patterns, directories, .rpdb folders or index.yaml files; .gz, .zst and .rpd files too
+    #[arg(short, long, value_name = "PATH", required = true, num_args = 1.., action = ArgAction::Set)]
+    pub input: Vec<PathBuf>,
+    #[command(flatten)]
+    pub read: ReadArgs,
+}
+
+impl InputArgs {
+    /// Opens the inputs, with the window applied and their notices printed.
+    pub fn open(&self) -> anyhow::Result<Trace> {
+        self.read.open(&self.input)
+    }
+}
+
+const WINDOW: &str = "Time window";
+
+/// How to read, for a command that names its inputs with flags of its own.
+#[derive(Args)]
+pub struct ReadArgs {
+    /// Start at this time: nanoseconds on the trace's clock, or a share of the trace such as 25%
+    #[arg(long, value_name = "T", help_heading = WINDOW, conflicts_with = "start_marker")]
+    start: Option<Bound>,
+    /// End at this time
+    #[arg(long, value_name = "T", help_heading = WINDOW, conflicts_with = "end_marker")]
+    end: Option<Bound>,
+    /// Start where the one marker with this message starts
+    #[arg(long, value_name = "MESSAGE", help_heading = WINDOW)]
+    start_marker: Option<String>,
+    /// End where the one marker with this message ends
+    #[arg(long, value_name = "MESSAGE", help_heading = WINDOW)]
+    end_marker: Option<String>,
+    /// true: keep the rows that lie wholly inside; false: also those that only overlap
+    #[arg(long, value_name = "BOOL", help_heading = WINDOW, action = ArgAction::Set, default_value = "true", value_parser = is_true)]
+    inclusive: bool,
+    /// The memory to stay within, such as 512M; sorting goes on in TMPDIR past it
+    #[arg(long, value_name = "SIZE", default_value = "2G", value_parser = byte_size)]
+    memory_limit: u64,
+    /// AMD's tool merges inputs past this number; here any number is read in place.
+    #[arg(long, hide = true)]
+    automerge_limit: Option<i64>,
+}
+
+impl ReadArgs {
+    pub fn window(&self) -> Window {
+        let bound = |time: &Option<Bound>, marker: &Option<String>| {
+            time.clone().or(marker.clone().map(Bound::Marker))
+        };
+        Window {
+            start: bound(&self.start, &self.start_marker),
+            end: bound(&self.end, &self.end_marker),
+            overlapping: !self.inclusive,
+        }
+    }
+
+    /// Opens `paths`, with the window applied and their notices printed.
+    pub fn open(&self, paths: &[PathBuf]) -> anyhow::Result<Trace> {
+        let mut options = OpenOptions::default();
+        (options.memory_limit, options.monitor) = (self.memory_limit, progress::monitor());
+        let trace = Trace::open_with(paths, options)?.within(&self.window())?;
+        trace.notices().iter().for_each(terminal::notice);
+        if let Some(window) = trace.window()
+            && let Some(whole) = trace.bounds()?
+        {
+            announce(whole, window.span);
+        }
+        Ok(trace)
+    }
+}
+
+fn announce(whole: Span, window: Span) {
+    for (word, span) in [("Initial", whole), ("Windowed", window)] {
+        let (start, end, delta) = (span.start, span.end, span.duration());
+        terminal::say(format_args!("# {word:>8} time bounds: {start} : {end} nsec (delta={delta} nsec)"));
+    }
+    let cut = (whole.duration() - window.duration()) as f64 / whole.duration().max(1) as f64;
+    terminal::say(format_args!("# Time windowing reduced the duration by {:6.2}%", 100.0 * cut));
+}
+
+/// As in AMD's tool, any other word is false.
+fn is_true(word: &str) -> Result<bool, Infallible> {
+    Ok(["true", "t", "yes", "1"].iter().any(|yes| yes.eq_ignore_ascii_case(word)))
+}
+
+/// Reads `4096`, `512M`, `1.5GB` or `2GiB`. Every unit is a power of 1024.
+pub fn byte_size(text: &str) -> Result<u64, String> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_uppercase();
+    let power = ["", "K", "M", "G", "T"].iter().position(|known| *known == unit.trim_end_matches(['I', 'B']));
+    match (number.trim().parse::<f64>(), power) {
+        (Ok(number), Some(power)) if number > 0.0 => Ok((number * 1024_f64.powi(power as i32)).ceil() as u64),
+        _ => Err("give a size such as 512M or 2G".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::byte_size;
+
+    #[test]
+    fn sizes_take_the_usual_spellings() {
+        let sizes = ["4096", "64k", "512MB", "1.5 GiB"].map(|text| byte_size(text).unwrap());
+        assert_eq!(sizes, [4096, 64 << 10, 512 << 20, 3 << 29]);
+        assert!(["", "0", "-1G", "G", "5X", "nan"].iter().all(|text| byte_size(text).is_err()));
+    }
+}

@@ -1,0 +1,217 @@
+//! `rocpd info`.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow_array::RecordBatch;
+use arrow_schema::{DataType, Schema};
+use clap::Args;
+use rocpd_convert::{TableFormat, TableOptions, screen};
+use rocpd_query::{BatchBuilder, Columns, Kind, TableInfo, Trace, Value, field};
+
+use crate::args::{InputArgs, table_format};
+use crate::exit::{DONE, Outcome};
+use crate::tables::Tables;
+use crate::terminal;
+
+/// Show what a trace holds
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  rocpd info -i app_results.db\n  rocpd info -i app_results.db --views kernels"
+)]
+pub struct Info {
+    #[command(flatten)]
+    input: InputArgs,
+    /// List the columns of these views and tables, or of all
+    #[arg(long, value_name = "VIEW", num_args = 0..)]
+    views: Option<Vec<String>>,
+    /// Any format but console prints a table
+    #[arg(short, long, default_value = "console", value_parser = table_format())]
+    format: TableFormat,
+}
+
+/// The views that are counted, each with the base table whose suspect rows are its own.
+const RECORDS: [(&str, Option<&str>); 12] = [
+    ("kernels", Some("rocpd_kernel_dispatch")),
+    ("memory_copies", Some("rocpd_memory_copy")),
+    ("memory_allocations", Some("rocpd_memory_allocate")),
+    ("graph_launches", Some("rocpd_graph_launch")),
+    ("hip_events", Some("rocpd_hip_event")),
+    ("ext_barrier", Some("ext_barrier")),
+    ("regions", Some("rocpd_region")),
+    ("markers", None),
+    ("samples", Some("rocpd_sample")),
+    ("metrics", None),
+    ("pmc_events", None),
+    ("spm_counters", None),
+];
+
+impl Info {
+    pub fn run(self) -> Outcome {
+        let trace = rocpd_analysis::with_tables(self.input.open()?);
+        let tables = Tables { format: self.format, options: TableOptions::default(), files: None };
+        let mut out = terminal::stdout();
+        match (&self.views, self.format) {
+            (Some(views), TableFormat::Console) => describe_views(&trace, views, &mut out)?,
+            (Some(views), _) => drop(tables.one(None, |rows| rows(columns_table(&trace, views)?))?),
+            (None, TableFormat::Console) => {
+                for Fact { name, shown, .. } in facts(&trace)? {
+                    writeln!(out, "{name:20}{}", screen::printable(&shown))?;
+                }
+            }
+            (None, _) => drop(tables.one(None, |rows| rows(facts_table(&facts(&trace)?)?))?),
+        }
+        out.flush()?;
+        Ok(DONE)
+    }
+}
+
+struct Fact {
+    name: &'static str,
+    /// A count, or nanoseconds.
+    number: Option<u64>,
+    shown: String,
+}
+
+fn facts(trace: &Trace) -> Result<Vec<Fact>> {
+    let mut facts = Vec::new();
+    let mut add = |name, number, shown| facts.push(Fact { name, number, shown });
+    let (inputs, processes) = (trace.inputs(), trace.processes()?);
+    let counted =
+        |count: usize, names: Vec<String>| format!("{}: {}", screen::count(count as u64), some_of(names));
+    let paths = inputs.iter().map(|input| input.path().display().to_string());
+    add("files", Some(inputs.len() as u64), counted(inputs.len(), paths.collect()));
+    let versions: BTreeSet<_> = trace.recordings().map(|recording| recording.version).collect();
+    add("schema version", None, versions.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
+    let commands = distinct(processes.iter().filter_map(|process| process.command.as_deref()));
+    let commands = commands.iter().map(|command| screen::abbreviate(command, 60)).collect();
+    add("processes", Some(processes.len() as u64), counted(processes.len(), commands));
+    let mut ranks = distinct(processes.iter().filter_map(|process| process.rank.as_deref()));
+    ranks.sort_by_key(|rank| rank.parse::<u64>().ok());
+    let hosts = distinct(processes.iter().filter_map(|process| process.hostname.as_deref()));
+    for (name, values) in
+        [("ranks", ranks), ("hosts", hosts)].into_iter().filter(|(_, values)| !values.is_empty())
+    {
+        add(name, Some(values.len() as u64), counted(values.len(), values));
+    }
+    let gpus = gpus(trace)?;
+    add("GPUs", Some(gpus.len() as u64), counted(gpus.len(), distinct(gpus.iter().map(String::as_str))));
+    if let Some(span) = trace.window().map(|window| window.span).or(trace.bounds()?) {
+        add(
+            "span",
+            Some(span.duration() as u64),
+            format!("{}, from {span}", screen::duration(span.duration() as f64)),
+        );
+    }
+
+    let census = trace.census()?;
+    let suspect_rows =
+        |table| census.iter().find(|one| Some(one.table) == table).map_or(0, |one| one.suspect_rows);
+    for (view, _) in RECORDS {
+        let rows = trace.scan(view).count()?;
+        if rows > 0 || matches!(view, "kernels" | "regions") {
+            add(view, Some(rows), screen::count(rows));
+        }
+    }
+    let suspects: Vec<_> =
+        RECORDS.iter().map(|&(view, table)| (view, suspect_rows(table))).filter(|one| one.1 > 0).collect();
+    let total = suspects.iter().map(|(_, rows)| rows).sum();
+    let places: Vec<String> = suspects.iter().map(|(view, rows)| format!("{rows} in {view}")).collect();
+    let explained = format!(
+        "{total} with zero or reversed times ({}): exported, but kept out of statistics",
+        places.join(", ")
+    );
+    add("suspect rows", Some(total), if total == 0 { "0".to_owned() } else { explained });
+    Ok(facts)
+}
+
+/// The model of each GPU. The processes of one node all list its GPUs, which count once.
+fn gpus(trace: &Trace) -> Result<Vec<String>> {
+    let mut gpus = BTreeSet::new();
+    for batch in trace.scan("agents").keep_text("type", |kind| kind == "GPU").batches()? {
+        let batch = batch?;
+        let (names, products) = (batch.texts("name")?, batch.texts("product_name")?);
+        let places = batch.integers("nid")?.iter().zip(batch.integers("absolute_index")?);
+        gpus.extend(places.enumerate().map(|(row, place)| {
+            let words =
+                [products.get(row), names.get(row)].into_iter().flatten().filter(|word| !word.is_empty());
+            (place, distinct(words).join(" "))
+        }));
+    }
+    Ok(gpus.into_iter().map(|(_, model)| model).collect())
+}
+
+fn distinct<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    texts.filter(|&text| seen.insert(text)).map(str::to_owned).collect()
+}
+
+fn some_of(names: Vec<String>) -> String {
+    match &names[..] {
+        [] => "-".to_owned(),
+        [first, second, _, _, .., last] => format!("{first}, {second}, … {last}"),
+        few => few.join(", "),
+    }
+}
+
+fn facts_table(facts: &[Fact]) -> Result<RecordBatch> {
+    let mut table = builder(&[("name", Kind::Text), ("value", Kind::Integer), ("text", Kind::Text)]);
+    for Fact { name, number, shown } in facts {
+        let number = number.map_or(Value::Null, |number| Value::Integer(number as i64));
+        table.push([Value::Text(name), number, Value::Text(shown)]);
+    }
+    Ok(table.finish()?)
+}
+
+/// The tables with these names, or all.
+fn chosen_tables(trace: &Trace, names: &[String]) -> Result<Vec<TableInfo>> {
+    names.iter().try_for_each(|name| trace.scan(name).schema().map(drop))?;
+    Ok(trace.tables().into_iter().filter(|table| names.is_empty() || names.contains(&table.name)).collect())
+}
+
+pub fn describe_views(trace: &Trace, names: &[String], out: &mut impl Write) -> Result<()> {
+    let width = terminal::width().unwrap_or(100);
+    let wrapped = |words: &[String]| {
+        let mut lines = vec![String::from(" ")];
+        for word in words {
+            if lines.last().is_some_and(|line| line.len() + word.len() + 2 > width) {
+                lines.push(String::from(" "));
+            }
+            lines.last_mut().into_iter().for_each(|line| line.extend([" ", &screen::printable(word), ","]));
+        }
+        lines.join("\n").trim_end_matches(',').to_owned()
+    };
+    for table in chosen_tables(trace, names)? {
+        let schema = trace.scan(&table.name).schema()?;
+        let columns: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
+        writeln!(out, "{}: {}\n{}", table.name, table.description, wrapped(&columns))?;
+        let hidden = trace.hidden_columns(&table.name)?;
+        if !hidden.is_empty() {
+            writeln!(out, "  by name only: {}", hidden.join(", "))?;
+        }
+    }
+    Ok(())
+}
+
+fn columns_table(trace: &Trace, names: &[String]) -> Result<RecordBatch> {
+    let mut table = builder(&[("view", Kind::Text), ("column", Kind::Text), ("type", Kind::Text)]);
+    for view in chosen_tables(trace, names)? {
+        for field in trace.scan(&view.name).schema()?.fields() {
+            let kind = match field.data_type() {
+                DataType::Int64 => Kind::Integer,
+                DataType::Float64 => Kind::Real,
+                _ => Kind::Text,
+            };
+            table.push([&view.name, field.name(), kind.sql_name()].map(Value::Text));
+        }
+    }
+    Ok(table.finish()?)
+}
+
+fn builder(columns: &[(&str, Kind)]) -> BatchBuilder {
+    BatchBuilder::new(Arc::new(Schema::new(
+        columns.iter().map(|&(name, kind)| field(name, kind)).collect::<Vec<_>>(),
+    )))
+}

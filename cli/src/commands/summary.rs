@@ -1,0 +1,80 @@
+//! `rocpd summary`.
+
+use clap::Args;
+use rocpd_analysis::{KernelNames, SummaryOptions, summarize};
+use rocpd_convert::{Staging, TableFormat, TableOptions};
+
+use crate::args::{InputArgs, NamingArgs, OutputArgs, table_format};
+use crate::exit::{DONE, Outcome};
+use crate::tables::Tables;
+use crate::terminal;
+
+/// Count calls and sum up durations, by kernel, copy, API function and marker
+#[derive(Args)]
+#[command(after_help = "Examples:
+  rocpd summary -i app_results.db --truncate-kernels
+  rocpd summary -i ranks/ --summary-by-rank --domain-summary -f csv -d summaries")]
+pub struct Summary {
+    #[command(flatten)]
+    input: InputArgs,
+    /// Any format but console writes a file per table, or with `-o -` to standard output
+    #[arg(short, long, default_value = "console", value_parser = table_format())]
+    format: TableFormat,
+    /// Add a table that compares the others
+    #[arg(long)]
+    domain_summary: bool,
+    /// Give each process rows of its own
+    #[arg(long)]
+    summary_by_rank: bool,
+    /// Keep only these tables, such as KERNEL, HIP, HSA or MARKER; NONE drops those of calls and markers
+    #[arg(long, value_name = "WORD", num_args = 1..)]
+    region_categories: Vec<String>,
+    /// Group kernels by their mangled names
+    #[arg(long)]
+    mangled_kernels: bool,
+    /// Group kernels by their names without template arguments and parameters
+    #[arg(long)]
+    truncate_kernels: bool,
+    /// CSV: leave text that a spreadsheet would run as a formula as it is
+    #[arg(long)]
+    raw_text: bool,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten, next_help_heading = "Accepted for AMD's scripts, to no effect")]
+    naming: NamingArgs,
+}
+
+/// What the columns beside a name take up, in human units.
+const STATISTICS_WIDTH: usize = 74;
+/// For names on a console that is not a terminal.
+const PLAIN_NAME_WIDTH: usize = 160;
+
+impl Summary {
+    pub fn run(self) -> Outcome {
+        let trace = self.input.open()?;
+        let mut options = SummaryOptions::default();
+        (options.by_rank, options.domain_summary) = (self.summary_by_rank, self.domain_summary);
+        options.region_categories = self.region_categories;
+        options.kernel_names = match (self.mangled_kernels, self.truncate_kernels) {
+            (true, _) => KernelNames::Mangled,
+            (_, true) => KernelNames::Truncated,
+            _ => KernelNames::Display,
+        };
+        let summary = summarize(&trace, &options)?;
+
+        // Piped, the console format keeps the nanoseconds and headers that scripts know from AMD's tool.
+        let (mut options, width) = (TableOptions::default(), terminal::width());
+        (options.raw_text, options.human_units) = (self.raw_text, width.is_some());
+        options.text_width =
+            Some(width.map_or(PLAIN_NAME_WIDTH, |width| width.saturating_sub(STATISTICS_WIDTH).max(36)));
+        options.title = "rocpd summary".to_owned();
+        let to_files = self.format != TableFormat::Console && !self.output.is_stdout();
+        let files = to_files.then(|| (self.output.destination("out"), Staging::for_trace(&trace)));
+        Tables { format: self.format, options, files }.several(&summary.tables)?;
+        if summary.tables.iter().all(|(name, _)| name == "files") {
+            terminal::notice("no records are left to summarise");
+        }
+        terminal::notice_suspect(summary.suspect_rows);
+        Ok(DONE)
+    }
+}
