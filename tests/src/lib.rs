@@ -4,5 +4,7 @@
 
 mod builder;
 pub mod needs;
+mod sample;
 
 pub use builder::{Kernel, TraceBuilder, TraceOptions};
+pub use sample::write_samples;
