@@ -12,10 +12,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod upgrade;
 mod version;
 
 use rusqlite::Connection;
 
+pub use upgrade::upgrade;
 pub use version::SchemaVersion;
 
 /// Each version, with the SQL that leads to it from the one before.
