@@ -1,1 +1,10 @@
-//! Merge, package, slice and migrate.
+//! `merge`, `package`, `slice` and `migrate`, and the import of `.rpd` files.
+
+mod database;
+mod interruption;
+mod legacy;
+mod merge;
+mod migrate;
+mod package;
+mod redact;
+mod slice;

@@ -1,14 +1,53 @@
 //! The subcommands that manage database files.
 
-use clap::Subcommand;
+mod merge;
+mod migrate;
+mod package;
+mod slice;
 
-use crate::exit::Outcome;
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use rocpd_files::Written;
+
+use crate::args::OutputArgs;
+use crate::exit::{DONE, Outcome, wrong_usage};
+use crate::terminal;
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Merge(merge::Merge),
+    Package(package::Package),
+    Slice(slice::Slice),
+    Migrate(migrate::Migrate),
+}
 
 impl Command {
     pub fn run(self) -> Outcome {
-        match self {}
+        match self {
+            Self::Merge(command) => command.run(),
+            Self::Package(command) => command.run(),
+            Self::Slice(command) => command.run(),
+            Self::Migrate(command) => command.run(),
+        }
     }
+}
+
+/// The database that `-o` and `-d` name.
+fn database_path(output: &OutputArgs, default_name: &str) -> anyhow::Result<PathBuf> {
+    if output.is_stdout() {
+        return Err(wrong_usage("a database cannot go to standard output; give -o a name"));
+    }
+    Ok(output.destination(default_name).with_extension("db"))
+}
+
+fn report(written: rocpd_files::Result<Written>, words: &str) -> Outcome {
+    let written = written.map_err(|error| match error {
+        // Unwrapped, as the exit status depends on it.
+        rocpd_files::Error::Query(error) => anyhow::Error::from(error),
+        other => other.into(),
+    })?;
+    written.notices.iter().for_each(terminal::notice);
+    terminal::say(format_args!("{words}: {}", written.path.display()));
+    Ok(DONE)
 }

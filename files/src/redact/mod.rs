@@ -1,0 +1,100 @@
+//! Takes what identifies people and machines out of rows while they are copied, so that it never reaches the file.
+
+mod names;
+mod scrubber;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rocpd_query::Trace;
+use rocpd_schema::{Kind, Table, quote_identifier};
+use rusqlite::Connection;
+use rusqlite::functions::FunctionFlags;
+use rusqlite::types::{Value, ValueRef};
+
+use self::scrubber::Scrubber;
+use crate::{Error, Result};
+
+/// Columns whose values are fixed by the schema or the hardware, and which a name or a slash in them would spoil.
+const IMPERSONAL: [&str; 11] = [
+    "guid",
+    "tag",
+    "type",
+    "level",
+    "role",
+    "producer_kind",
+    "storage_type",
+    "target_arch",
+    "value_type",
+    "units",
+    "expression",
+];
+
+/// One for a whole trace, so that a machine or a path gets one stand-in in all recordings.
+pub(crate) struct Redaction(Arc<Mutex<Scrubber>>);
+
+impl Redaction {
+    pub fn for_trace(trace: &Trace) -> Result<Self> {
+        let scrubber = Scrubber::new(names::private_names(trace)?).map_err(Error::TooManyNames)?;
+        Ok(Self(Arc::new(Mutex::new(scrubber))))
+    }
+
+    /// Defines the SQL functions that [`values`](Self::values) calls.
+    pub fn install(&self, db: &Connection) -> rusqlite::Result<()> {
+        self.define(db, "machine_number", |scrubber, value| match value {
+            ValueRef::Integer(id) => Value::Integer(scrubber.machine_number(id)),
+            _ => Value::Null,
+        })?;
+        self.define(db, "program_name", |scrubber, value| {
+            map_text(value, |command| scrubber.program_name(command))
+        })?;
+        self.define(db, "scrubbed", |scrubber, value| map_text(value, |text| scrubber.cell(text)))
+    }
+
+    fn define(
+        &self,
+        db: &Connection,
+        name: &str,
+        apply: fn(&mut Scrubber, ValueRef<'_>) -> Value,
+    ) -> rusqlite::Result<()> {
+        let scrubber = Arc::clone(&self.0);
+        db.create_scalar_function(
+            name,
+            1,
+            FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DIRECTONLY,
+            move |call| {
+                Ok(apply(&mut scrubber.lock().unwrap_or_else(PoisonError::into_inner), call.get_raw(0)))
+            },
+        )
+    }
+
+    /// The SQL that gives the redacted value of each of `columns`.
+    pub fn values(table: &Table, columns: &[String]) -> Vec<String> {
+        let value = |column: &String| {
+            let quoted = quote_identifier(column);
+            let is_number = table.column(column).is_some_and(|known| known.kind != Kind::Text);
+            match (table.name, column.as_str()) {
+                // A node's id is a hash of its machine id.
+                (_, "nid") => "machine_number(nid)".to_owned(),
+                ("rocpd_info_node", "id" | "hash") => "machine_number(id)".to_owned(),
+                ("rocpd_info_node", "machine_id") => "printf('%032d', machine_number(id))".to_owned(),
+                ("rocpd_info_node", "hostname") => "'host-' || machine_number(id)".to_owned(),
+                ("rocpd_info_node", "domain_name") => "'(none)'".to_owned(),
+                // Its extdata is the tracer's settings, which are mostly paths.
+                ("rocpd_info_process", "environment" | "extdata") => "'{}'".to_owned(),
+                ("rocpd_info_process", "command") => "program_name(command)".to_owned(),
+                (_, name) if is_number || IMPERSONAL.contains(&name) => quoted,
+                _ => format!("scrubbed({quoted})"),
+            }
+        };
+        columns.iter().map(value).collect()
+    }
+}
+
+fn map_text(value: ValueRef<'_>, change: impl FnOnce(&str) -> String) -> Value {
+    match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => Value::Integer(number),
+        ValueRef::Real(number) => Value::Real(number),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Value::Text(change(&String::from_utf8_lossy(bytes))),
+    }
+}

@@ -1,0 +1,79 @@
+use std::fs;
+
+use rocpd_tests::{Kernel, TraceBuilder, TraceOptions, needs};
+use serde_json::json;
+
+use super::database::{Database, alter};
+use crate::sandbox::Sandbox;
+
+/// Redacts, and checks the file's bytes, which a query would not see all of.
+#[track_caller]
+fn redact(sandbox: &Sandbox, input: &str, gone: &[&str]) -> Database {
+    sandbox.ok(&["slice", "--redact", "-i", input, "-d", "."]);
+    let bytes = fs::read(sandbox.path("slice.db")).unwrap();
+    let text = String::from_utf8_lossy(&bytes);
+    for word in gone {
+        assert!(!text.contains(word), "{word} is still in the slice of {input}");
+    }
+    Database::valid(sandbox.path("slice.db"))
+}
+
+#[test]
+fn nothing_private_is_left_anywhere_and_the_trace_still_reads() {
+    let sandbox = Sandbox::new();
+    for (name, host) in [("a", "rack7.example.org"), ("b", "rack7.example.org"), ("c", "rack8.example.org")] {
+        let path = sandbox.path(format!("in/{name}.db"));
+        let mut trace =
+            TraceBuilder::create(&path, TraceOptions { host: host.to_owned(), ..TraceOptions::default() });
+        trace.range("fwd/layer1", 1..2);
+        trace.range("load /projects/one.bin on rack8", 2..3);
+        trace.call("hipModuleLoad", 3..4, &[("fname", "/projects/k.co"), ("auth", "hf_dummy")]);
+        trace.call("/projects/one", 4..5, &[]);
+        trace.call("/projects/two", 5..6, &[]);
+        trace.kernel(Kernel {
+            label: "user7_run",
+            ..Kernel::new("void run<(lambda at /projects/k.cpp:1:2)>()", 6..9)
+        });
+        trace.finish();
+        alter(
+            &path,
+            r#"UPDATE rocpd_info_process{} SET command = '/projects/bin/train --password swordfish',
+                   environment = '{"USER": "user7", "HF_TOKEN": "hf_dummy"}', extdata = '{"output_path": "projects"}';
+               UPDATE rocpd_info_thread{} SET name = 'user7@rack7';
+               UPDATE rocpd_info_code_object{} SET uri = 'file:///home/user8/app#offset=1&size=2', extdata = '{"by": "user8"}';
+               UPDATE rocpd_event{} SET call_stack = '{"frames": [{"file": "\/projects\/main.cpp"}]}';
+               INSERT INTO rocpd_metadata{} (tag, value) VALUES ('spool', '/projects/spool');
+               CREATE TABLE notes (text); INSERT INTO notes VALUES ('swordfish')"#,
+        );
+    }
+    let gone =
+        ["rack7", "rack8", "example.org", "user7", "user8", "projects", "hf_dummy", "HF_TOKEN", "swordfish"];
+    let db = redact(&sandbox, "in", &gone);
+    assert_eq!(
+        db.rows("SELECT nid, hostname, command, COUNT(*) FROM processes GROUP BY 1"),
+        json!([[1, "host-1", "train", 2], [2, "host-2", "train", 1]])
+    );
+    assert_eq!(db.count("markers WHERE message = 'fwd/layer1'"), 3);
+    assert_eq!(db.count("markers WHERE message GLOB 'load <path-?> on <name-?>'"), 3);
+    assert_eq!(db.count("(SELECT DISTINCT name FROM regions WHERE name LIKE '<path%')"), 2);
+    assert_eq!(db.column("SELECT SUM(duration) FROM kernels"), json!([9]));
+}
+
+#[test]
+fn real_traces_lose_their_paths_and_keep_their_work() {
+    let Some(traces) = needs::shared("traces") else { return };
+    for name in ["api-only", "kernels-only", "systems-transpose"] {
+        let (sandbox, input) = (Sandbox::new(), format!("{traces}/{name}.db"));
+        let db = redact(
+            &sandbox,
+            &input,
+            &["node0", "/home/", "rocpd_test", "FlyDSL", "build/transpose", "C.UTF-8"],
+        );
+        for sql in [
+            "SELECT name, start, end FROM kernels ORDER BY id",
+            "SELECT category, start, end FROM regions ORDER BY id",
+        ] {
+            assert!(db.rows(sql) == Database::open(&input).rows(sql), "{name}: {sql}");
+        }
+    }
+}
