@@ -172,6 +172,11 @@ fn fill(
     };
     write(staging.reserve(&path)?).map_err(|error| Error::writing(&path, error))?;
     staging.commit()?;
+    // A staged file that a signal handler or a cleaner took is passed over, and its original has to stay.
+    for file in listed.iter().map(|name| folder.join(name)) {
+        fs::metadata(&file).map_err(|error| Error::writing(&file, error))?;
+    }
+
     Ok(path)
 }
 

@@ -82,6 +82,13 @@ impl Redaction {
                 // Its extdata is the tracer's settings, which are mostly paths.
                 ("rocpd_info_process", "environment" | "extdata") => "'{}'".to_owned(),
                 ("rocpd_info_process", "command") => "program_name(command)".to_owned(),
+                // Writers repeat the product name here, but the schema leaves it to the user.
+                ("rocpd_info_agent", "user_name") => "NULL".to_owned(),
+                // The serial numbers of a GPU and of the group that it is linked to.
+                ("rocpd_info_agent", "extdata") => {
+                    "scrubbed(IIF(json_valid(extdata), json_remove(extdata, '$.uuid', '$.hive_id'), extdata))"
+                        .to_owned()
+                }
                 (_, name) if is_number || IMPERSONAL.contains(&name) => quoted,
                 _ => format!("scrubbed({quoted})"),
             }

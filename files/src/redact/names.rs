@@ -9,10 +9,12 @@ use serde_json::{Map, Value};
 const IDENTITY_WORDS: [&str; 9] =
     ["USER", "USERNAME", "LOGNAME", "ACCOUNT", "HOST", "HOSTNAME", "NODENAME", "NODELIST", "ADDR"];
 const SECRET_WORDS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "CREDENTIAL", "CREDENTIALS"];
+/// A shorter value of such a variable is a switch, like `false`.
+const SHORTEST_SECRET: usize = 6;
 const HOME_ROOTS: [&str; 3] = ["/home/", "/Users/", "/users/"];
 
 /// Names that identify nobody, and that are also words in the names of calls, kernels and categories.
-const COMMON_NAMES: [&str; 24] = [
+const COMMON_NAMES: [&str; 25] = [
     "(none)",
     "amd",
     "app",
@@ -36,6 +38,7 @@ const COMMON_NAMES: [&str; 24] = [
     "root",
     "test",
     "ubuntu",
+    "unknown",
     "user",
 ];
 
@@ -90,7 +93,9 @@ impl Names {
             let variable = variable.to_ascii_uppercase();
             if variable == "HOME" {
                 self.add(value.trim_end_matches('/').rsplit('/').next().unwrap_or_default());
-            } else if variable.split('_').any(|word| SECRET_WORDS.contains(&word)) {
+            } else if variable.split('_').any(|word| SECRET_WORDS.contains(&word))
+                && value.len() >= SHORTEST_SECRET
+            {
                 self.add(value);
             } else if variable.rsplit('_').next().is_some_and(|word| IDENTITY_WORDS.contains(&word)) {
                 value.split(',').for_each(|name| self.add_host(name));
@@ -116,7 +121,7 @@ mod tests {
         let mut names = Names::default();
         names.add_environment(
             r#"{"USER": "root", "SUDO_USER": "user7", "HOME": "/g/g9/user8/", "MASTER_ADDR": "login2.example.org",
-                "HF_TOKEN": "hf_dummy", "TOKENIZERS_PARALLELISM": "false", "LANG": "C.UTF-8", "PROXY_HOST": "1024"}"#,
+                "HF_TOKEN": "hf_dummy", "USE_TOKEN": "false", "LANG": "C.UTF-8", "PROXY_HOST": "1024"}"#,
         );
         names.add_homes("python /home/user9/train.py");
         assert_eq!(

@@ -18,7 +18,7 @@ const PATH: &str = r#"(?x)
               |json|jsonl|yaml|yml|toml|txt|csv|db|log|dat|h5|npy|npz|parquet|tar|gz|png|jpg ) \b )"#;
 
 /// The rest of a path. It goes on after spaces if one of the next three words has a slash.
-const REST: &str = r#"PART (?: (?: :\d+ | (?: \x20[\w.-]+ ){1,3} ) / PART )*"#;
+const REST: &str = r#"PART (?: (?: :\d+ | (?: \x20\w[\w.-]* ){1,3} ) / PART )*"#;
 const PART: &str = r#"[^\s"'`,;:()<>\[\]{}|]*"#;
 
 /// A name this long is replaced even inside a word.
@@ -95,12 +95,7 @@ impl Scrubber {
             let part = |name| found.name(name).map(|part| part.as_str());
             let whole = part("rooted").or(part("other")).unwrap_or_default();
             // The place of a code object in its file follows the path.
-            let (path, place) = whole.split_at(
-                whole
-                    .find("#offset=")
-                    .filter(|_| whole.ends_with(|c: char| c.is_ascii_hexdigit()))
-                    .unwrap_or(whole.len()),
-            );
+            let (path, place) = whole.split_at(whole.find("#offset=").unwrap_or(whole.len()));
             format!("{}<path-{}>{place}", part("lead").unwrap_or_default(), number(&mut self.paths, path))
         });
         let Some(pattern) = &self.name else { return text.into_owned() };

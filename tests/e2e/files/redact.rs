@@ -39,6 +39,7 @@ fn nothing_private_is_left_anywhere_and_the_trace_still_reads() {
             &path,
             r#"UPDATE rocpd_info_process{} SET command = '/projects/bin/train --password swordfish',
                    environment = '{"USER": "user7", "HF_TOKEN": "hf_dummy"}', extdata = '{"output_path": "projects"}';
+               UPDATE rocpd_info_agent{} SET user_name = 'swordfish', extdata = '{"uuid": "swordfish"}';
                UPDATE rocpd_info_thread{} SET name = 'user7@rack7';
                UPDATE rocpd_info_code_object{} SET uri = 'file:///home/user8/app#offset=1&size=2', extdata = '{"by": "user8"}';
                UPDATE rocpd_event{} SET call_stack = '{"frames": [{"file": "\/projects\/main.cpp"}]}';
