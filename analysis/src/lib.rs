@@ -2,7 +2,7 @@
 
 mod summary;
 
-pub use summary::{KernelNames, Summary, SummaryOptions, summarize};
+pub use summary::{KernelNames, Summary, SummaryOptions, SummaryPart, summarize};
 
 /// The derived tables that `convert --analysis` writes.
 pub const TABLES: &[&str] = &[];

@@ -25,6 +25,8 @@ pub struct Staging {
 struct State {
     /// A hidden directory in each one that gets outputs, since a rename cannot cross file systems.
     homes: HashMap<PathBuf, Temporary>,
+    /// Directories whose own hidden directory stages all targets below them.
+    roots: Vec<PathBuf>,
     moves: Vec<Move>,
     /// Outermost first.
     new_directories: Vec<PathBuf>,
@@ -48,6 +50,14 @@ impl Staging {
         Self::new(trace.inputs().into_iter().map(|input| input.path()))
     }
 
+    /// Stages the later targets anywhere below `root` in `root` itself, under names without an extension.
+    ///
+    /// Readers that search the tree then meet no unfinished file, even after the writer was killed.
+    pub(crate) fn stage_in(&self, root: &Path) -> Result<()> {
+        self.state().roots.push(std::path::absolute(root).map_err(|error| cannot_write(root, error))?);
+        Ok(())
+    }
+
     /// The path at which to make the file or directory that is to become `target`.
     ///
     /// It has the same last component, and the targets of one directory are staged in one directory.
@@ -62,6 +72,11 @@ impl Staging {
             return Err(Error::OutputIsInput(target));
         }
         let state = &mut *self.state();
+        let (parent, name) = match state.roots.iter().find(|root| parent.starts_with(root) && parent != *root)
+        {
+            Some(root) => (root.as_path(), state.moves.len().to_string().into()),
+            None => (parent, name.to_owned()),
+        };
         let home = match state.homes.entry(parent.to_owned()) {
             Entry::Occupied(home) => home.into_mut(),
             Entry::Vacant(place) => {
@@ -89,6 +104,12 @@ impl Staging {
         // What can be foreseen fails before the first output is replaced.
         if let Some(blocked) = moves.iter().find(|one| one.target.is_dir() && !one.staged.is_dir()) {
             return Err(cannot_write(&blocked.target, ErrorKind::IsADirectory.into()).into());
+        }
+        for Move { target, .. } in &moves {
+            target
+                .parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .map_err(|error| cannot_write(target, error))?;
         }
         for Move { staged, target } in &moves {
             replace(staged, target).map_err(|error| cannot_write(target, error))?;

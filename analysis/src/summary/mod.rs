@@ -4,13 +4,15 @@ mod collect;
 mod tables;
 mod tally;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use arrow_array::RecordBatch;
 use rocpd_query::{Result, Trace, short_name};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use self::collect::{Collector, Group, ProcessKey};
-use self::tables::Processes;
+use self::tables::{Process, Processes};
 use self::tally::Tally;
 
 /// What a summary covers, and how it groups.
@@ -53,14 +55,36 @@ pub struct Summary {
 type Tallies = BTreeMap<(Option<ProcessKey>, Option<String>), Tally>;
 
 /// The rows of one table.
+#[derive(Serialize, Deserialize)]
 struct Domain {
+    /// Tables are ordered by this, and then by name.
+    place: usize,
     name: String,
     side: Side,
+    /// One recording's category can choose a family for all.
+    is_chosen: bool,
+    #[serde(serialize_with = "write_pairs", deserialize_with = "read_pairs")]
     tallies: Tallies,
 }
 
+impl Domain {
+    fn add(&mut self, other: Self) {
+        self.is_chosen |= other.is_chosen;
+        other.tallies.into_iter().for_each(|(key, tally)| self.tallies.entry(key).or_default().add(&tally));
+    }
+}
+
+/// JSON has only text for the keys of a map.
+fn write_pairs<S: Serializer>(tallies: &Tallies, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(tallies)
+}
+
+fn read_pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tallies, D::Error> {
+    Vec::deserialize(deserializer).map(Tallies::from_iter)
+}
+
 /// Times on different sides overlap, so the domain summary never adds them up.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Side {
     Gpu,
     Host,
@@ -79,35 +103,77 @@ const VIEWS: [(&str, &str, Side); 5] = [
 
 /// Computes every summary table of `trace`.
 pub fn summarize(trace: &Trace, options: &SummaryOptions) -> Result<Summary> {
-    let choice = Choice(options.region_categories.iter().map(|word| word.to_lowercase()).collect());
-    let mut collector = Collector { trace, by_process: options.by_rank, suspect_rows: 0 };
-    let mut domains = Vec::new();
-    if choice.keeps_view("kernels") {
-        let tallies = kernels(&mut collector, options.kernel_names)?;
-        domains.push(Domain { name: "kernels".into(), side: Side::Gpu, tallies });
-    }
-    for (view, name, side) in VIEWS.into_iter().filter(|(view, ..)| choice.keeps_view(view)) {
-        let groups = collector.collect(view, [name])?.into_iter();
-        let tallies =
-            groups.map(|(Group { process, texts: [name] }, tally)| ((process, name), tally)).collect();
-        domains.push(Domain { name: view.into(), side, tallies });
-    }
-    if !choice.is_none() {
-        domains.extend(families(&mut collector, &choice)?);
-    }
-    domains.retain(|domain| !domain.tallies.is_empty());
+    Summary::of([SummaryPart::of(trace, options)?], options)
+}
 
-    let processes = Processes::new(trace.processes()?, options.by_rank);
-    let suffix = if options.by_rank { "_summary_by_rank" } else { "_summary" };
-    let mut tables = vec![("files".to_owned(), processes.files()?)];
-    for domain in &domains {
-        tables.push((format!("{}{suffix}", domain.name), processes.by_name(&domain.tallies)?));
+/// The tallies of some recordings, small enough to send to where [`Summary::of`] adds them up.
+#[derive(Serialize, Deserialize)]
+pub struct SummaryPart {
+    domains: Vec<Domain>,
+    processes: Vec<(ProcessKey, Process)>,
+    suspect_rows: u64,
+}
+
+impl SummaryPart {
+    /// Tallies the rows of `trace`.
+    pub fn of(trace: &Trace, options: &SummaryOptions) -> Result<Self> {
+        let choice = Choice(options.region_categories.iter().map(|word| word.to_lowercase()).collect());
+        let mut collector = Collector { trace, by_process: options.by_rank, suspect_rows: 0 };
+        let mut domains = Vec::new();
+        if choice.keeps_view("kernels") {
+            let tallies = kernels(&mut collector, options.kernel_names)?;
+            domains.push(Domain {
+                place: 0,
+                name: "kernels".into(),
+                side: Side::Gpu,
+                is_chosen: true,
+                tallies,
+            });
+        }
+        for (place, (view, name, side)) in (1..).zip(VIEWS).filter(|(_, (view, ..))| choice.keeps_view(view))
+        {
+            let groups = collector.collect(view, [name])?.into_iter();
+            let tallies =
+                groups.map(|(Group { process, texts: [name] }, tally)| ((process, name), tally)).collect();
+            domains.push(Domain { place, name: view.into(), side, is_chosen: true, tallies });
+        }
+        if !choice.is_none() {
+            domains.extend(families(&mut collector, &choice)?);
+        }
+        let processes = trace.processes()?.into_iter().map(Process::keyed).collect();
+        Ok(Self { domains, processes, suspect_rows: collector.suspect_rows })
     }
-    if options.domain_summary {
-        tables.push((format!("domain{suffix}"), processes.by_domain(&domains)?));
+}
+
+impl Summary {
+    /// Adds up parts that were made from different recordings with these same `options`.
+    pub fn of(parts: impl IntoIterator<Item = SummaryPart>, options: &SummaryOptions) -> Result<Self> {
+        let (mut domains, mut processes, mut suspect_rows) = (BTreeMap::new(), Vec::new(), 0);
+        for part in parts {
+            for domain in part.domains {
+                match domains.entry((domain.place, domain.name.clone())) {
+                    Entry::Vacant(place) => drop(place.insert(domain)),
+                    Entry::Occupied(known) => known.into_mut().add(domain),
+                }
+            }
+            processes.extend(part.processes);
+            suspect_rows += part.suspect_rows;
+        }
+        let domains: Vec<Domain> =
+            domains.into_values().filter(|domain| domain.is_chosen && !domain.tallies.is_empty()).collect();
+
+        let processes = Processes::new(processes, options.by_rank);
+        let suffix = if options.by_rank { "_summary_by_rank" } else { "_summary" };
+        let mut tables = vec![("files".to_owned(), processes.files()?)];
+        for domain in &domains {
+            tables.push((format!("{}{suffix}", domain.name), processes.by_name(&domain.tallies)?));
+        }
+        if options.domain_summary {
+            tables.push((format!("domain{suffix}"), processes.by_domain(&domains)?));
+        }
+        tables.retain(|(_, rows)| rows.num_rows() > 0);
+        Ok(Self { tables, suspect_rows })
     }
-    tables.retain(|(_, rows)| rows.num_rows() > 0);
-    Ok(Summary { tables, suspect_rows: collector.suspect_rows })
 }
 
 fn kernels(collector: &mut Collector<'_>, spelling: KernelNames) -> Result<Tallies> {
@@ -144,11 +210,11 @@ fn families(collector: &mut Collector<'_>, choice: &Choice) -> Result<Vec<Domain
             families.entry(family).or_default().entry((process, label)).or_default().add(&tally);
         }
     }
-    let kept = families.into_iter().filter(|(family, _)| chosen.contains(family));
-    let mut domains: Vec<Domain> =
-        kept.map(|(name, tallies)| Domain { name, side: Side::Host, tallies }).collect();
-    domains.sort_by_key(|domain| domain.name == MARKERS);
-    Ok(domains)
+    let domain = |(name, tallies): (String, Tallies)| {
+        let place = VIEWS.len() + if name == MARKERS { 2 } else { 1 };
+        Domain { place, is_chosen: chosen.contains(&name), name, side: Side::Host, tallies }
+    };
+    Ok(families.into_iter().map(domain).collect())
 }
 
 /// The name of a lower-cased category's table. It becomes part of a file name.

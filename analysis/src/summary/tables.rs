@@ -8,6 +8,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use rocpd_query::Kind::{Integer, Real, Text};
 use rocpd_query::{BatchBuilder, Kind, ProcessInfo, Result, Value, field};
+use serde::{Deserialize, Serialize};
 
 use super::collect::ProcessKey;
 use super::tally::Tally;
@@ -25,8 +26,24 @@ const STATISTICS: [(&str, Kind); 8] = [
     ("STD_DEV", Real),
 ];
 
+/// What the tables say of a process.
+#[derive(Serialize, Deserialize)]
+pub struct Process {
+    rank: Option<String>,
+    hostname: Option<String>,
+    output_file: Option<String>,
+}
+
+impl Process {
+    pub fn keyed(
+        ProcessInfo { guid, pid, rank, hostname, output_file, .. }: ProcessInfo,
+    ) -> (ProcessKey, Self) {
+        ((guid, pid), Self { rank, hostname, output_file })
+    }
+}
+
 pub struct Processes {
-    known: HashMap<ProcessKey, ProcessInfo>,
+    known: HashMap<ProcessKey, Process>,
     by_rank: bool,
     /// 1 if the `Rank` column is left out, else 0.
     first_column: usize,
@@ -41,11 +58,9 @@ struct Line<'a> {
 }
 
 impl Processes {
-    pub fn new(processes: Vec<ProcessInfo>, by_rank: bool) -> Self {
-        let shows_rank = by_rank && processes.iter().any(|process| process.rank.is_some());
-        let known =
-            processes.into_iter().map(|process| ((process.guid.clone(), process.pid), process)).collect();
-        Self { known, by_rank, first_column: usize::from(!shows_rank) }
+    pub fn new(processes: Vec<(ProcessKey, Process)>, by_rank: bool) -> Self {
+        let shows_rank = by_rank && processes.iter().any(|(_, process)| process.rank.is_some());
+        Self { known: processes.into_iter().collect(), by_rank, first_column: usize::from(!shows_rank) }
     }
 
     pub fn files(&self) -> Result<RecordBatch> {

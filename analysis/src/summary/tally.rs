@@ -1,6 +1,6 @@
 //! Running statistics of durations.
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Tally {
     pub calls: u64,
     pub total: i128,

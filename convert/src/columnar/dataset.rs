@@ -27,6 +27,7 @@ pub fn write_dataset(
     // The columns of `kernel_counters` depend on the input, and a dataset's must not.
     let tables: Vec<&str> =
         VIEWS.iter().chain(tables).copied().filter(|&view| view != "kernel_counters").collect();
+    staging.stage_in(directory)?;
     let write = |recording: Trace| {
         let process = recording.processes()?.into_iter().find(|process| process.rank.is_some());
         let rank = escape(process.and_then(|process| process.rank).as_deref().unwrap_or(SOLE_RANK));
