@@ -58,6 +58,28 @@ pub fn abbreviate(text: &str, width: usize) -> String {
     head.chain(['…']).chain(text.chars().skip(length - tail)).collect()
 }
 
+/// `text` as Markdown that shows just that text, on one line.
+pub fn markdown(text: &str) -> String {
+    let mut out = String::new();
+    for (at, character) in text.char_indices() {
+        // Between two letters or digits an underscore is no emphasis, and most names have one there.
+        let is_in_word = || {
+            text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric)
+        };
+        match character {
+            '&' => out.push_str("&amp;"),
+            '<' => out.push_str("&lt;"),
+            '>' => out.push_str("&gt;"),
+            '\n' => out.push_str("<br>"),
+            '_' if is_in_word() => out.push('_'),
+            '\\' | '|' | '*' | '_' | '`' | '[' | ']' | '~' | '$' => out.extend(['\\', character]),
+            _ if character.is_control() => out.push(' '),
+            _ => out.push(character),
+        }
+    }
+    out
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -210,7 +210,8 @@ pub(crate) fn near_names<'a>(wrong: &str, candidates: impl IntoIterator<Item = &
     let likeness = |name: &str| {
         let name = name.to_lowercase();
         let (short, long) = if name.len() < wrong.len() { (&name, &wrong) } else { (&wrong, &name) };
-        if short.len() >= 3 && long.contains(short.as_str()) {
+        let shares_words = || short.split('_').all(|word| long.split('_').any(|other| other == word));
+        if short.len() >= 3 && (long.contains(short.as_str()) || shares_words()) {
             CLOSE_ENOUGH + 0.4 * short.len() as f64 / long.len() as f64
         } else if long.len() > 2 * short.len() {
             0.0

@@ -39,6 +39,8 @@ mod window;
 pub use batch::{BatchBuilder, Batches, Cells, Columns, Texts, field};
 pub use catalogue::{DerivedTable, TableInfo};
 pub use error::{Error, InputProblem, Result};
+#[doc(hidden)]
+pub use input::parse_package_index;
 pub use input::{Input, expand_inputs};
 pub use monitor::{Monitor, Progress};
 pub use names::{demangle, short_name};

@@ -66,7 +66,9 @@ fn rank(environment: &str) -> Option<String> {
         Json::Number(number) => Some(number.to_string()),
         _ => None,
     };
-    let named = value("ROCPROF_MPI_RANK_VAR").and_then(|name| value(&name));
+    // The workers that one `torchrun` starts share the rank that Slurm or MPI gave it.
+    let of_worker = || value("TORCHELASTIC_RUN_ID").and(value("RANK"));
+    let named = value("ROCPROF_MPI_RANK_VAR").and_then(|name| value(&name)).or_else(of_worker);
     named.or_else(|| RANK_VARIABLES.into_iter().rev().chain(FURTHER_RANK_VARIABLES).find_map(value))
 }
 
@@ -78,6 +80,7 @@ mod tests {
     fn the_named_variable_wins_and_then_the_last_known_one() {
         assert_eq!(rank(r#"{"ROCPROF_MPI_RANK_VAR": "MINE", "MINE": "7", "PMI_RANK": "1"}"#).unwrap(), "7");
         assert_eq!(rank(r#"{"SLURM_PROCID": "2", "MPI_RANK": "1", "RANK": "3"}"#).unwrap(), "2");
+        assert_eq!(rank(r#"{"SLURM_PROCID": "2", "TORCHELASTIC_RUN_ID": "x", "RANK": "9"}"#).unwrap(), "9");
         assert_eq!(rank(r#"{"RANK": 3}"#).unwrap(), "3");
         assert_eq!(rank(r#"{"HOME": "/"}"#), None);
     }

@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use rocpd_query::{Cells, Value};
 
 use super::{Output, Sink, column_names, plain};
-use crate::Result;
+use crate::{Result, screen};
 
 pub struct Markdown;
 
@@ -27,27 +27,8 @@ impl Sink for Markdown {
 fn push_row<'a>(values: impl Iterator<Item = Value<'a>>, out: &mut String) {
     for value in values {
         out.push_str("| ");
-        push_escaped(&plain(value), out);
+        out.push_str(&screen::markdown(&plain(value)));
         out.push(' ');
     }
     out.push_str("|\n");
-}
-
-fn push_escaped(text: &str, out: &mut String) {
-    for (at, character) in text.char_indices() {
-        // Between two letters or digits an underscore is no emphasis, and most names have one there.
-        let is_in_word = || {
-            text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric)
-        };
-        match character {
-            '&' => out.push_str("&amp;"),
-            '<' => out.push_str("&lt;"),
-            '>' => out.push_str("&gt;"),
-            '\n' => out.push_str("<br>"),
-            '_' if is_in_word() => out.push('_'),
-            '\\' | '|' | '*' | '_' | '`' | '[' | ']' | '~' | '$' => out.extend(['\\', character]),
-            _ if character.is_control() => out.push(' '),
-            _ => out.push(character),
-        }
-    }
 }

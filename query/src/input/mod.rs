@@ -15,6 +15,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 pub use expand::expand_inputs;
+pub use index_file::parse as parse_package_index;
 
 use crate::storage::{Geometry, Pages};
 use crate::{Error, InputProblem, Result, Temporary};

@@ -1,5 +1,6 @@
 //! SQL over a trace. SQLite plans and computes; every view is a virtual table that a scan feeds.
 
+mod attached;
 mod cursor;
 mod functions;
 mod join_index;
@@ -113,6 +114,7 @@ impl Session {
             };
             self.state.clear();
             outcome?;
+            attached::protect_inputs(&self.db, &self.trace).map_err(plain_error)?;
         }
         Ok(())
     }
