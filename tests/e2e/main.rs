@@ -4,6 +4,8 @@ mod sandbox;
 
 mod analysis;
 mod capture;
+mod docs;
 mod files;
+mod reading;
 mod regression;
 mod timelines;
