@@ -33,6 +33,12 @@ pub enum Error {
     /// A dashboard's template is at fault.
     #[error("the template cannot be rendered: {0}")]
     Template(String),
+    /// The library that writes OTF2 is missing.
+    #[error(
+        "OTF2 needs libotf2 3, and {0}; install it (on Debian and Ubuntu: apt install libotf2-trace-dev), \
+         or set ROCPD_OTF2_LIBRARY to its path"
+    )]
+    NoOtf2Library(String),
     /// Columns could not be encoded.
     #[error("cannot encode the table: {0}")]
     Encoding(String),

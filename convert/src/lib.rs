@@ -21,9 +21,14 @@ mod csv;
 mod destination;
 mod error;
 mod naming;
+mod otf2;
+mod perfetto;
+
 pub mod screen;
 mod staging;
 mod table;
+mod timeline;
+
 mod units;
 
 pub use columnar::{write_arrow, write_dataset, write_parquet};
@@ -31,5 +36,7 @@ pub use csv::{CsvOptions, write_csv};
 pub use destination::Destination;
 pub use error::{Error, Result};
 pub use naming::{AgentIndex, Naming};
+pub use otf2::write_otf2;
+pub use perfetto::{PerfettoOptions, write_perfetto};
 pub use staging::{StagedFile, Staging};
 pub use table::{TableFormat, TableOptions, TableWriter, Written};

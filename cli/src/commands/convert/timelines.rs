@@ -1,11 +1,15 @@
 //! The flags of the timeline formats.
 
+use std::num::NonZeroU64;
+
 use clap::Args;
-use rocpd_convert::{Destination, Naming, Staging};
+use rocpd_convert::{Destination, Naming, PerfettoOptions, Staging, write_otf2, write_perfetto};
 use rocpd_query::Trace;
 
+use crate::args::byte_size;
+use crate::terminal;
+
 /// What every format of one conversion shares.
-#[allow(dead_code)]
 pub struct Job<'a> {
     pub trace: &'a Trace,
     pub naming: Naming,
@@ -15,14 +19,68 @@ pub struct Job<'a> {
 }
 
 #[derive(Args)]
-pub struct TimelineArgs {}
+#[command(next_help_heading = "Perfetto")]
+pub struct TimelineArgs {
+    /// Give each hardware queue a track, in place of each stream
+    #[arg(long)]
+    group_by_queue: bool,
+    /// Annotate calls with their arguments
+    #[arg(long)]
+    annotate_args: bool,
+    /// Annotate regions with their counter values; kernels always have theirs
+    #[arg(long)]
+    annotate_pmc: bool,
+    /// Leave out the fields of the kernel driver's events
+    #[arg(long)]
+    no_annotate_kfd: bool,
+    /// Leave out the arrows from each producer to the work that waited for it
+    #[arg(long)]
+    no_dependencies: bool,
+    /// Compress the packets; Perfetto opens the file as it is
+    #[arg(long)]
+    compress: bool,
+    /// Cut the trace into windows of time, each at most this large before compression, such as 500M
+    #[arg(long, value_name = "SIZE", value_parser = byte_size)]
+    split_size: Option<u64>,
+    #[command(flatten)]
+    _buffers: BufferArgs,
+}
+
+/// AMD's tool tunes a tracing session with these. Our output is streamed, and needs none.
+#[derive(Args)]
+struct BufferArgs {
+    /// Accepted for AMD's tool; no effect
+    #[arg(long, value_name = "NAME", value_parser = ["inprocess", "system"], hide_short_help = true)]
+    perfetto_backend: Option<String>,
+    /// Accepted for AMD's tool; no effect
+    #[arg(long, value_name = "POLICY", value_parser = ["discard", "ring_buffer"], hide_short_help = true)]
+    perfetto_buffer_fill_policy: Option<String>,
+    /// Accepted for AMD's tool; no effect, and nothing is ever dropped
+    #[arg(long, value_name = "KB", hide_short_help = true)]
+    perfetto_buffer_size: Option<u64>,
+    /// Accepted for AMD's tool; no effect
+    #[arg(long, value_name = "KB", hide_short_help = true)]
+    perfetto_shmem_size_hint: Option<u64>,
+}
 
 impl TimelineArgs {
-    pub fn write_perfetto(&self, _job: &Job<'_>) -> anyhow::Result<()> {
-        anyhow::bail!("this build does not write Perfetto traces")
+    pub fn write_perfetto(&self, job: &Job<'_>) -> anyhow::Result<()> {
+        let mut options = PerfettoOptions::default();
+        options.naming = job.naming;
+        options.group_by_queue = self.group_by_queue;
+        options.annotate_args = self.annotate_args;
+        options.annotate_pmc = self.annotate_pmc;
+        options.annotate_kfd = !self.no_annotate_kfd;
+        options.dependencies = !self.no_dependencies;
+        options.analysis = job.analysis;
+        options.compress = self.compress;
+        options.split_size = self.split_size.and_then(NonZeroU64::new);
+        write_perfetto(job.trace, &options, job.destination, job.staging)?.iter().for_each(terminal::notice);
+        Ok(())
     }
 
-    pub fn write_otf2(&self, _job: &Job<'_>) -> anyhow::Result<()> {
-        anyhow::bail!("this build does not write OTF2 archives")
+    pub fn write_otf2(&self, job: &Job<'_>) -> anyhow::Result<()> {
+        write_otf2(job.trace, job.naming, job.destination, job.staging)?.iter().for_each(terminal::notice);
+        Ok(())
     }
 }

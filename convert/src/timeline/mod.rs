@@ -1,0 +1,60 @@
+//! What the timeline formats share: who ran, which rows can be drawn, and on which lane.
+
+mod category;
+mod lanes;
+mod roster;
+mod times;
+
+use arrow_array::{Array, Int64Array, RecordBatch};
+use rocpd_query::Columns;
+
+pub(crate) use self::category::{Category, category_of};
+pub(crate) use self::lanes::Lanes;
+pub(crate) use self::roster::{Agent, ProcessKey, Roster};
+pub(crate) use self::times::{OddTimes, drawn_span};
+
+/// The name of a slice that has none.
+pub(crate) const UNNAMED: &str = "(unnamed)";
+
+/// An integer column whose rows may be NULL.
+#[derive(Clone)]
+pub(crate) struct Numbers(Int64Array);
+
+impl Numbers {
+    pub fn of(batch: &RecordBatch, column: &str) -> rocpd_query::Result<Self> {
+        batch.integers(column).cloned().map(Self)
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> Option<i64> {
+        self.0.is_valid(row).then(|| self.0.values()[row])
+    }
+}
+
+/// The values of up to four integer columns, which tell one track of a recording from the others.
+pub(crate) type TrackKey = [Option<i64>; 4];
+
+/// Reads each row's [`TrackKey`].
+pub(crate) struct TrackKeys(Vec<Numbers>);
+
+impl TrackKeys {
+    pub fn of(batch: &RecordBatch, columns: &[&str]) -> rocpd_query::Result<Self> {
+        columns.iter().map(|column| Numbers::of(batch, column)).collect::<Result<_, _>>().map(Self)
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> TrackKey {
+        std::array::from_fn(|place| self.0.get(place)?.get(row))
+    }
+}
+
+/// An id as part of a track's name.
+pub(crate) fn id_or_unknown(id: Option<i64>) -> String {
+    id.map_or_else(|| "unknown".to_owned(), |id| id.to_string())
+}
+
+/// The names, each once, in order of first appearance.
+pub(crate) fn distinct<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    names.into_iter().filter(|name| seen.insert(*name)).collect()
+}
