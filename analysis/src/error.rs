@@ -1,0 +1,63 @@
+//! Why an analysis could not be made. Thin evidence is no error: it shows as notices.
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an analysis could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The trace could not be read.
+    #[error(transparent)]
+    Query(#[from] rocpd_query::Error),
+    /// [`Analysis::of`](crate::Analysis::of) was given several recordings.
+    #[error("the trace has {0} recordings, and each has a graph of its own; split it first")]
+    SeveralRecordings(usize),
+    /// The graph would have more nodes than it can number.
+    #[error(
+        "a recording has over {0} calls, kernels and copies; analyse a part of it with --start and --end"
+    )]
+    TooLarge(usize),
+    /// The text is not `PATTERN=FACTOR`.
+    #[error("{rule:?} is not a scale rule, as {problem}; write PATTERN=FACTOR, such as 'gemm*=0.5'")]
+    BadScaleRule {
+        /// The text.
+        rule: String,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
+    /// A scale rule would change nothing.
+    #[error("no kernel or copy matches {pattern:?}{}", offer("those that took longest are", longest))]
+    NothingToScale {
+        /// The rule's pattern.
+        pattern: String,
+        /// The short names of the kernels with the most time.
+        longest: Vec<String>,
+    },
+    /// No marker range has the name given for steps.
+    #[error("no marker range is named {name:?}{}", offer("the longest ranges are", known))]
+    UnknownStep {
+        /// The name asked for.
+        name: String,
+        /// The names of the ranges with the most time.
+        known: Vec<String>,
+    },
+}
+
+fn offer(introduction: &str, names: &[String]) -> String {
+    let quoted: Vec<String> = names.iter().map(|name| format!("{name:?}")).collect();
+    if names.is_empty() {
+        "; the trace has none".to_owned()
+    } else {
+        format!("; {introduction} {}", quoted.join(", "))
+    }
+}
+
+impl From<Error> for rocpd_query::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Query(error) => error,
+            other => Self::Derived(Box::new(other)),
+        }
+    }
+}

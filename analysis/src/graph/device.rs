@@ -1,0 +1,313 @@
+//! Adds kernels, copies and barriers to the graph.
+
+use super::builder::{Builder, Tail};
+use super::{BACK_TO_BACK_NS, Edge, Instant, Reason, SLOW_NS};
+use crate::ids::*;
+use crate::records::{Packet, Role, Work};
+use crate::time::MICROSECOND;
+
+/// Real kernels that wait for each other still overlap a little, by their timestamps.
+const OVERLAP_NS: i64 = 5 * MICROSECOND;
+
+/// The call whose packets are being added.
+#[derive(Default)]
+pub struct Launch {
+    call: Option<(CallId, Role)>,
+    /// How far the call has come, if it is traced.
+    pub host: Option<NodeId>,
+    /// Its stream's tail before it.
+    before: Option<Tail>,
+    /// A graph runs on several queues at once. These are the tails that it has given them.
+    branches: Vec<(Option<QueueId>, Tail)>,
+    /// The barrier of its record or wait, if that was timed.
+    barrier: Option<Tail>,
+}
+
+impl Launch {
+    pub fn of(call: CallId, role: Role, before: Option<Tail>) -> Self {
+        Self { call: Some((call, role)), before, ..Self::default() }
+    }
+
+    fn is_graph(&self) -> bool {
+        matches!(self.call, Some((_, Role::GraphLaunch)))
+    }
+}
+
+impl Builder<'_> {
+    #[inline]
+    pub fn add_packets(&mut self, packets: &[Packet], launch: &mut Launch) {
+        for &packet in packets {
+            self.edges.clear();
+            match packet {
+                Packet::Work(work) => self.add_work(work, launch),
+                Packet::Barrier(barrier) => self.add_barrier(barrier, launch),
+            }
+        }
+    }
+
+    fn add_work(&mut self, id: WorkId, launch: &mut Launch) {
+        let (work, queue) = (&self.records.work[id], self.records.place(id).queue);
+        let branch = launch.branches.iter().position(|&(own, _)| own == queue);
+        let before = match branch {
+            Some(branch) => Some(launch.branches[branch].1),
+            None if launch.is_graph() => launch.before,
+            None => self.streams[work.stream].tail,
+        };
+        let deadline = work.end.min(work.start + OVERLAP_NS);
+        let overtaken = before.filter(|&before| !self.follow_stream(before, work, deadline));
+        self.follow_queue(queue, work.stream, deadline);
+        self.follow_null_stream(work.stream, deadline);
+        self.follow_branches(launch, work.start, deadline);
+        self.follow_unseen(work, launch);
+        self.follow_call(launch, work.start);
+        self.explain(work.start, launch);
+
+        let start = self.graph.push(work.start, Instant::WorkStart(id), &self.edges);
+        let node = self.graph.push(work.end, Instant::WorkEnd(id), &[Edge::new(start, Reason::Run)]);
+        self.graph.work_starts[id] = Some(start);
+        self.streams[work.stream].work.push(id);
+        let own = Tail { node, work: Some(id) };
+        if let Some(queue) = queue {
+            self.queues[queue] = Some((own, work.stream));
+        }
+        let tail = overtaken.and_then(|before| self.join(&[before, own])).unwrap_or(own);
+        match branch {
+            Some(branch) => launch.branches[branch].1 = tail,
+            None if launch.is_graph() => launch.branches.push((queue, tail)),
+            None => self.set_tail(work.stream, Some(tail)),
+        }
+    }
+
+    /// Returns false if the times show that `work` did not wait for all that is before it on its stream.
+    #[inline]
+    fn follow_stream(&mut self, before: Tail, work: &Work, deadline: i64) -> bool {
+        if self.time(before) <= deadline {
+            self.edges.push(Edge::new(before.node, Reason::StreamOrder));
+            return true;
+        }
+        let Some(&last) = self.streams[work.stream].work.last() else { return false };
+        let (previous, start, end) =
+            (&self.records.work[last], self.graph.work_start(last), self.graph.work_end(last));
+        // Some GPUs stamp a kernel's start while the one before it is still draining.
+        let ends_in_order =
+            previous.place == work.place && previous.start <= work.start && previous.end <= work.end;
+        if previous.end <= deadline || ends_in_order {
+            self.edges.extend(end.map(|end| Edge::new(end, Reason::StreamOrder)));
+            return end == Some(before.node);
+        }
+        self.edges.extend(
+            start.filter(|_| previous.start <= work.start).map(|start| Edge::new(start, Reason::Alongside)),
+        );
+        false
+    }
+
+    /// Adds an edge, unless the times contradict it or it is there already.
+    #[inline]
+    fn follow(&mut self, from: NodeId, reason: Reason, deadline: i64) {
+        if self.graph.time(from) <= deadline && self.edges.iter().take(4).all(|edge| edge.from != from) {
+            self.edges.push(Edge::new(from, reason));
+        }
+    }
+
+    #[inline]
+    fn follow_queue(&mut self, queue: Option<QueueId>, stream: StreamId, deadline: i64) -> Option<Tail> {
+        let (tail, owner) = self.queues[queue?]?;
+        let is_foreign = owner != stream && self.is_shared[queue?];
+        self.follow(tail.node, if is_foreign { Reason::SharedQueue } else { Reason::StreamOrder }, deadline);
+        Some(tail)
+    }
+
+    /// The null stream waits for every blocking stream of its GPU, and each of those for it.
+    #[inline]
+    fn follow_null_stream(&mut self, stream: StreamId, deadline: i64) {
+        let about = &self.program.streams[stream];
+        if about.is_null {
+            while let Some(other) = self.gpus[about.gpu].ahead_of_null.pop() {
+                self.streams[other].is_ahead_of_null = false;
+                if let Some(tail) = self.reached_by(other, deadline) {
+                    self.follow(tail.node, Reason::NullStream, deadline);
+                }
+            }
+        } else if let (true, Some(null)) = (self.streams[stream].is_blocking, self.gpus[about.gpu].null)
+            && self.streams[stream].null_seen.replace(null) != Some(null)
+        {
+            self.follow(null.node, Reason::NullStream, deadline);
+        }
+    }
+
+    /// When all that the packet follows so far had ended.
+    #[inline]
+    fn ready(&self) -> i64 {
+        self.edges.iter().map(|edge| self.graph.time(edge.from)).max().unwrap_or(0)
+    }
+
+    /// AMD's tracer has no rows for the barriers inside a graph, so timing has to tell its forks and joins.
+    #[inline]
+    fn follow_branches(&mut self, launch: &Launch, start: i64, deadline: i64) {
+        if launch.branches.is_empty() || !self.records.barriers.is_empty() {
+            return;
+        }
+        let ended = launch.branches.iter().map(|&(_, tail)| tail).filter(|&tail| self.time(tail) <= deadline);
+        let ready = self.ready();
+        if let Some(tail) = ended.max_by_key(|&tail| self.time(tail))
+            && self.time(tail) > ready
+            && start - ready > BACK_TO_BACK_NS
+        {
+            self.edges.push(Edge::new(tail.node, Reason::GraphOrder));
+        }
+    }
+
+    /// Blames a late start on an untraced copy or a host function that was ahead on the stream.
+    #[inline]
+    fn follow_unseen(&mut self, work: &Work, launch: &Launch) {
+        let Some(unseen) = self.streams[work.stream].unseen.take() else { return };
+        let launched = launch.call.map_or(0, |(call, _)| self.records.calls[call].end);
+        if work.start - self.ready().max(launched) > BACK_TO_BACK_NS {
+            self.edges.extend(self.graph.call_nodes[unseen].map(|node| Edge::new(node, Reason::Bound)));
+            let node = self.graph.push(work.start, Instant::UnseenEnd(unseen), &self.edges);
+            self.edges.clear();
+            self.edges.push(Edge::new(node, Reason::Bound));
+        }
+    }
+
+    /// A packet that runs while its call still does, and was not held up on the GPU, shows when the
+    /// call handed it over. That is how a staged copy alternates between host and GPU.
+    #[inline]
+    fn follow_call(&mut self, launch: &mut Launch, time: i64) {
+        let (Some(host), Some((call, role))) = (&mut launch.host, launch.call) else { return };
+        if self.graph.instant(*host) == Instant::CallEnd(call) {
+            return self.edges.push(Edge::new(*host, Reason::Launch));
+        }
+        let (ready, progress) = (self.ready(), self.graph.time(*host));
+        if time > progress && (ready < progress || time - ready > BACK_TO_BACK_NS) {
+            let mut edges = vec![Edge::new(*host, Reason::Call)];
+            if matches!(role, Role::Copy { .. }) {
+                let ahead = self.edges.iter().filter(|edge| self.graph.time(edge.from) > progress);
+                edges.extend(ahead.map(|edge| Edge::new(edge.from, Reason::Wake)));
+            }
+            *host = self.graph.push(time, Instant::CallProgress(call), &edges);
+        }
+        self.edges.push(Edge::new(*host, Reason::Submit));
+    }
+
+    /// Lets the path go on through whatever ended just before a start that nothing else explains.
+    #[inline]
+    fn explain(&mut self, start: i64, launch: &Launch) {
+        let (ready, is_traced) = (self.ready(), launch.host.is_some());
+        if (self.edges.is_empty() || start - ready > if is_traced { SLOW_NS } else { BACK_TO_BACK_NS })
+            && let Some(tail) = self.ended_last_by(start)
+            && self.time(tail) > ready
+            && (!is_traced || start - self.time(tail) <= BACK_TO_BACK_NS)
+        {
+            self.edges.push(Edge::new(tail.node, Reason::Coincidence));
+        }
+        if self.edges.is_empty() {
+            self.edges.push(Edge::new(self.origin(), Reason::Bound));
+        }
+    }
+
+    fn add_barrier(&mut self, id: BarrierId, launch: &mut Launch) {
+        let barrier = &self.records.barriers[id];
+        let (queue, deadline) = (self.records.places[barrier.place].queue, barrier.end + OVERLAP_NS);
+        let mut work = None;
+        for signal in barrier.signals.iter().flatten() {
+            let signal = match *signal {
+                Packet::Work(work) => self.end_of(work),
+                Packet::Barrier(other) => self.graph.barrier_nodes[other]
+                    .map(|node| Tail { node, work: self.behind.get(&node).copied() }),
+            };
+            if let Some(signal) = signal {
+                self.follow(signal.node, Reason::Signal, deadline);
+                work = self.later(work, signal.work);
+            }
+        }
+        if let Some(before) = self.streams[barrier.stream].tail.filter(|_| barrier.serves_event) {
+            self.follow(before.node, Reason::StreamOrder, deadline);
+            work = self.later(work, before.work);
+        }
+        let ahead = self.follow_queue(queue, barrier.stream, deadline);
+        work = self.later(work, ahead.and_then(|tail| tail.work));
+        self.follow_call(launch, barrier.end);
+        if self.edges.is_empty() {
+            self.edges.push(Edge::new(self.origin(), Reason::Bound));
+        }
+        let tail = Tail { node: self.graph.push(barrier.end, Instant::Barrier(id), &self.edges), work };
+        self.graph.barrier_nodes[id] = Some(tail.node);
+        self.behind.extend(work.map(|work| (tail.node, work)));
+        if let Some(queue) = queue {
+            self.queues[queue] = Some((tail, barrier.stream));
+        }
+        if barrier.serves_event {
+            launch.barrier = Some(tail);
+            let overtaken = self.streams[barrier.stream].tail.filter(|&before| self.time(before) > deadline);
+            let tail = overtaken.and_then(|before| self.join(&[before, tail])).unwrap_or(tail);
+            self.set_tail(barrier.stream, Some(tail));
+        }
+    }
+
+    /// Adds what a call leaves on its stream besides the packets that were timed.
+    #[inline]
+    pub fn finish_launch(&mut self, id: CallId, packets: &[Packet], launch: Launch) {
+        let (call, role) = (&self.records.calls[id], self.records.role(id));
+        let Some(stream) = call.stream else { return };
+        let has_work = || packets.iter().any(|packet| matches!(packet, Packet::Work(_)));
+        match role {
+            Role::GraphLaunch if !launch.branches.is_empty() => {
+                let tails: Vec<Tail> = launch.branches.iter().map(|&(_, tail)| tail).collect();
+                let tail = self.join(&tails);
+                self.set_tail(stream, tail);
+            }
+            Role::Launch if call.event.is_some() => {
+                self.stop_events.extend(self.streams[stream].tail.map(|tail| (id, tail)));
+            }
+            Role::Record | Role::Wait if launch.barrier.is_some() => {
+                self.graph.call_nodes[id] = launch.barrier.map(|barrier| barrier.node);
+            }
+            Role::Record => self.add_untimed_barrier(id, stream, None, launch.host),
+            Role::Wait => {
+                if let Some(signal) = call.record.and_then(|record| self.signal_of(record)) {
+                    self.add_untimed_barrier(id, stream, Some(signal), launch.host);
+                }
+            }
+            Role::Callback => self.streams[stream].unseen = Some(id),
+            Role::Copy { promises_to_block: false } if !has_work() => {
+                self.streams[stream].unseen = Some(id);
+                self.graph.unseen_copies += 1;
+            }
+            _ => {}
+        }
+    }
+
+    fn add_untimed_barrier(
+        &mut self,
+        id: CallId,
+        stream: StreamId,
+        signal: Option<Tail>,
+        host: Option<NodeId>,
+    ) {
+        let (call, before) = (&self.records.calls[id], self.streams[stream].tail);
+        self.edges.clear();
+        self.edges.extend(signal.map(|signal| Edge::new(signal.node, Reason::Signal)));
+        if let Some(before) = before {
+            self.follow(before.node, Reason::StreamOrder, i64::MAX);
+        }
+        let ahead = self.follow_queue(call.queue, stream, i64::MAX);
+        self.follow_null_stream(stream, i64::MAX);
+        self.edges.extend(host.map(|host| Edge::new(host, Reason::Launch)));
+        if self.edges.is_empty() {
+            self.edges.push(Edge::new(self.origin(), Reason::Bound));
+        }
+        let work = [signal, before, ahead]
+            .into_iter()
+            .flatten()
+            .fold(None, |work, tail| self.later(work, tail.work));
+        let instant = if signal.is_some() { Instant::Wait(id) } else { Instant::Record(id) };
+        let tail = Tail { node: self.graph.push(self.ready(), instant, &self.edges), work };
+        self.graph.call_nodes[id] = Some(tail.node);
+        self.behind.extend(work.filter(|_| signal.is_none()).map(|work| (tail.node, work)));
+        if let Some(queue) = call.queue {
+            self.queues[queue] = Some((tail, stream));
+        }
+        self.set_tail(stream, Some(tail));
+    }
+}

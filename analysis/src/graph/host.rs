@@ -1,0 +1,165 @@
+//! Adds calls to the graph: thread order, and every way in which a thread waits for the GPU.
+
+use rocpd_query::Span;
+
+use super::builder::{Builder, Tail};
+use super::device::Launch;
+use super::threads::Handoff;
+use super::{BACK_TO_BACK_NS, Edge, Instant, Reason, SLOW_NS};
+use crate::ids::*;
+use crate::program::{Dependency, WaitKind};
+use crate::records::{Call, Packet, Role};
+use crate::time::MICROSECOND;
+
+/// How far the GPU's clock may be ahead of the host's: real kernels end some microseconds after
+/// the call that waited for them has returned.
+const CLOCK_SKEW_NS: i64 = 50 * MICROSECOND;
+/// A launch that takes longer than this may have been waiting for room in its queue.
+const THROTTLED_NS: i64 = 200 * MICROSECOND;
+
+impl Builder<'_> {
+    pub fn add_submission(&mut self, call: Option<CallId>, packets: &[Packet]) {
+        let Some(id) = call else { return self.add_packets(packets, &mut Launch::default()) };
+        let (call, role) = (&self.records.calls[id], self.records.role(id));
+        let mut launch = Launch::of(id, role, call.stream.and_then(|stream| self.streams[stream].tail));
+        let mut later = packets;
+        if self.program.is_traced(id) {
+            if !self.threads.drives_gpu(call.thread) {
+                return;
+            }
+            let during = packets.partition_point(|&packet| self.records.gpu_time(packet) < call.end);
+            launch.host = Some(self.start_call(id));
+            self.add_packets(&packets[..during], &mut launch);
+            launch.host = launch.host.map(|progress| self.end_call(id, progress));
+            later = &packets[during..];
+        }
+        self.add_packets(later, &mut launch);
+        self.finish_launch(id, packets, launch);
+    }
+
+    fn start_call(&mut self, id: CallId) -> NodeId {
+        let call = &self.records.calls[id];
+        let before = self.thread_tails[call.thread];
+        let own = Edge::new(before.unwrap_or(self.origin()), Reason::Code);
+        let paused = before.map(|node| self.graph.time(node));
+        let waker = self.threads.waker(self.program, id, paused);
+        let Some((worker, from)) = waker.and_then(|thread| Some((thread, self.thread_tails[thread]?))) else {
+            return self.graph.push(call.start, Instant::CallStart(id), &[own]);
+        };
+        if let Some(start) = paused {
+            self.graph.handoffs.push(Handoff {
+                waiter: call.thread,
+                worker,
+                pause: Span { start, end: call.start },
+            });
+        }
+        self.graph.push(call.start, Instant::CallStart(id), &[own, Edge::new(from, Reason::Handoff)])
+    }
+
+    fn end_call(&mut self, id: CallId, progress: NodeId) -> NodeId {
+        let (call, role) = (&self.records.calls[id], self.records.role(id));
+        let (own, awaited) = (Edge::new(progress, Reason::Call), self.awaited(call, role));
+        let node = match awaited {
+            Some(tail) => {
+                self.graph.push(call.end, Instant::CallEnd(id), &[own, Edge::new(tail.node, Reason::Wake)])
+            }
+            None => self.graph.push(call.end, Instant::CallEnd(id), &[own]),
+        };
+        (self.thread_tails[call.thread], self.graph.call_nodes[id]) = (Some(node), Some(node));
+
+        let producer = awaited.and_then(|tail| tail.work);
+        if role.is_explicit_sync() || producer.is_some_and(|work| self.records.work[work].end > call.start) {
+            self.host_syncs.push(Dependency {
+                call: Some(id),
+                record: call.record,
+                ..Dependency::new(self.records, WaitKind::HostSync, producer, call.start, None)
+            });
+        }
+        node
+    }
+
+    /// What had to end before `call` could return.
+    fn awaited(&mut self, call: &Call, role: Role) -> Option<Tail> {
+        let duration = call.end - call.start;
+        // A call that only may have blocked gets less benefit of the doubt.
+        let skew = if role.is_explicit_sync() { CLOCK_SKEW_NS } else { CLOCK_SKEW_NS.min(duration / 8) };
+        let deadline = call.end + skew;
+        let ended_meanwhile = |tail: &Tail| (call.start..=deadline).contains(&self.time(*tail));
+        match (role, call.stream) {
+            (Role::StreamSync | Role::Copy { promises_to_block: true }, Some(stream)) => {
+                self.reached_by(stream, deadline)
+            }
+            (Role::Copy { .. }, Some(stream)) if duration >= BACK_TO_BACK_NS => {
+                self.streams[stream].tail.filter(ended_meanwhile).or_else(|| self.throttle(call, stream))
+            }
+            (Role::Launch, Some(stream)) => self.throttle(call, stream),
+            (Role::StreamPoll, Some(stream)) => self.streams[stream].tail.filter(ended_meanwhile),
+            (Role::EventPoll, _) if call.event.is_some() => {
+                self.signal_of(call.record?).filter(ended_meanwhile)
+            }
+            (Role::EventSync, _) if call.record.is_some() => {
+                self.signal_of(call.record?).filter(|&tail| self.time(tail) <= deadline)
+            }
+            (Role::DeviceSync | Role::ImplicitSync, Some(null)) => {
+                self.drain(self.program.streams[null].gpu, deadline)
+            }
+            // The file lacks the argument or the record. What ended last before the return will have been it.
+            (Role::StreamSync | Role::EventSync, _) => {
+                self.ended_last_by(call.end).filter(|&tail| self.time(tail) >= call.start)
+            }
+            _ => None,
+        }
+    }
+
+    /// The kernel whose end let a slow launch go on. A host that runs far ahead of the GPU is held
+    /// back in this way, and its calls would otherwise pass for work that no faster kernel shortens.
+    #[inline]
+    fn throttle(&self, call: &Call, stream: StreamId) -> Option<Tail> {
+        if call.end - call.start < THROTTLED_NS {
+            return None;
+        }
+        let queued = &self.streams[stream].work;
+        let last =
+            *queued[..queued.partition_point(|&work| self.records.work[work].end <= call.end)].last()?;
+        let work = &self.records.work[last];
+        self.end_of(last).filter(|_| call.end - work.end <= SLOW_NS && work.correlation != call.correlation)
+    }
+
+    /// All that a GPU had been given and finished by `deadline`.
+    fn drain(&mut self, gpu: GpuId, deadline: i64) -> Option<Tail> {
+        let mut tails: Vec<Tail> =
+            self.gpus[gpu].drained.filter(|&tail| self.time(tail) <= deadline).into_iter().collect();
+        let earlier = self.gpus[gpu].drained.filter(|_| tails.is_empty());
+        let mut undrained = std::mem::take(&mut self.gpus[gpu].undrained);
+        undrained.retain(|&stream| {
+            let reached = self.reached_by(stream, deadline);
+            tails.extend(reached);
+            self.streams[stream].is_undrained = reached != self.streams[stream].tail;
+            self.streams[stream].is_undrained
+        });
+        let drained = self.join(&tails);
+        (self.gpus[gpu].drained, self.gpus[gpu].undrained) = (earlier.or(drained), undrained);
+        drained
+    }
+
+    /// What completes the event that `record` recorded.
+    pub fn signal_of(&self, record: CallId) -> Option<Tail> {
+        if self.records.role(record) != Role::Record {
+            return self.stop_events.get(&record).copied();
+        }
+        let node = self.graph.call_nodes[record]?;
+        Some(Tail { node, work: self.behind.get(&node).copied() })
+    }
+
+    /// Of the kernels and copies in the graph so far, the last to end by `time`.
+    pub fn ended_last_by(&mut self, time: i64) -> Option<Tail> {
+        const CANDIDATES: usize = 16;
+        let work = &self.records.work;
+        if self.work_by_end.is_empty() {
+            self.work_by_end = WorkId::all(work.len()).collect();
+            self.work_by_end.sort_by_key(|&id| work[id].end);
+        }
+        let ended = &self.work_by_end[..self.work_by_end.partition_point(|&id| work[id].end <= time)];
+        ended.iter().rev().take(CANDIDATES).find_map(|&id| self.end_of(id))
+    }
+}

@@ -1,0 +1,217 @@
+//! The dependency graph of one recording.
+//!
+//! A node is an instant: a call or a kernel begins or ends, or a barrier lets its queue go on. An
+//! edge says that one instant cannot come before another. Of a node's edges, the *binding* one is
+//! that which decided when it came.
+//!
+//! ```text
+//! thread    launch A ─ record ─ wait ─ launch B ─ synchronize ················ returns
+//!               ╲         ╲       ╲        ╲                                  ╱ wake
+//! queue 1        ●═══ A ═══●─ record ─╮     ╲                                ╱
+//!                                 ╲   │ signal                              ╱
+//! queue 2                          ╰─ wait ───●═══════ B ══════════════════●
+//! ```
+//!
+//! Here B has two edges, from its launch and from the wait, and the wait's binds. Following binding
+//! edges back from the end gives the critical path: launch A, A, the barriers, B, the wake-up. The
+//! launch of B is not on it, so making that quicker gains nothing.
+//!
+//! Nodes are stored after all that they depend on, so each question is one sweep, forth or back.
+
+mod builder;
+mod device;
+mod host;
+mod null_stream;
+mod replay;
+mod threads;
+mod timing;
+
+use rocpd_query::Span;
+
+use self::timing::Latencies;
+use crate::ids::*;
+use crate::program::Program;
+use crate::time::MICROSECOND;
+
+/// Packets that start within this of the one before were already waiting in their queue.
+pub const BACK_TO_BACK_NS: i64 = 25 * MICROSECOND;
+/// A latency past this makes us look for another reason.
+pub const SLOW_NS: i64 = 100 * MICROSECOND;
+/// A delay past this is no longer called latency, but unknown.
+pub const UNEXPLAINED_NS: i64 = 1_000 * MICROSECOND;
+
+/// What happens at a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Instant {
+    Origin,
+    End,
+    CallStart(CallId),
+    /// A long call hands over one of its packets.
+    CallProgress(CallId),
+    CallEnd(CallId),
+    WorkStart(WorkId),
+    WorkEnd(WorkId),
+    /// What a call submitted ends, though the file has no row for it.
+    UnseenEnd(CallId),
+    Barrier(BarrierId),
+    /// The barrier of a record or a wait, whose time has to be estimated.
+    Record(CallId),
+    Wait(CallId),
+    /// Several things have all ended.
+    Join,
+}
+
+impl Instant {
+    fn is_estimated(self) -> bool {
+        matches!(self, Self::Record(_) | Self::Wait(_) | Self::Join)
+    }
+
+    pub fn is_barrier(self) -> bool {
+        matches!(self, Self::Barrier(_) | Self::Record(_) | Self::Wait(_))
+    }
+}
+
+/// Why one instant follows another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// A kernel or copy runs.
+    Run,
+    /// A call runs.
+    Call,
+    /// The program's own code runs, between two calls of one thread.
+    Code,
+    /// Another thread went quiet just before this one went on.
+    Handoff,
+    /// From the return of a call to the start of what it submitted.
+    Launch,
+    /// The same, from within a call that is still running.
+    Submit,
+    StreamOrder,
+    /// Another stream's packet is ahead in the same hardware queue.
+    SharedQueue,
+    NullStream,
+    Signal,
+    /// A blocked call notices that the GPU is done.
+    Wake,
+    /// From the start of a kernel to that of the next on its stream, which overlaps it.
+    Alongside,
+    /// Another branch of the same graph launch ended just before.
+    GraphOrder,
+    /// Nothing explains a start, but this ended just before.
+    Coincidence,
+    /// It takes no time and needs no name: into a join, out of the origin, into the end.
+    Bound,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub from: NodeId,
+    pub reason: Reason,
+    /// It leads into a wait whose event was complete, for which the runtime emits no packet.
+    is_elided: bool,
+}
+
+impl Edge {
+    fn new(from: NodeId, reason: Reason) -> Self {
+        Self { from, reason, is_elided: false }
+    }
+}
+
+#[derive(Default)]
+pub struct Graph {
+    times: Vec<i64>,
+    instants: Vec<Instant>,
+    /// Where each node's edges end in `edges`. Its binding edge comes first.
+    edges_end: Vec<u32>,
+    edges: Vec<Edge>,
+    latencies: Latencies,
+    /// Each kernel's or copy's start. Its end is the next node.
+    work_starts: Vec<Option<NodeId>>,
+    /// The barrier of each record and wait, and the end of every other call.
+    call_nodes: Vec<Option<NodeId>>,
+    barrier_nodes: Vec<Option<NodeId>>,
+    pub handoffs: Vec<threads::Handoff>,
+    /// Copy calls for which the file has no work.
+    pub unseen_copies: u64,
+}
+
+impl Graph {
+    /// Also adds the `host_sync` dependencies to the program.
+    pub fn of(program: &mut Program) -> Self {
+        let Some(span) = program.records.span else { return Self::default() };
+        let (mut graph, host_syncs) = builder::build(program, span);
+        timing::settle(&mut graph, &program.records);
+        program.dependencies.extend(host_syncs);
+        program.dependencies.sort_by_key(|dependency| dependency.enqueue);
+        graph
+    }
+
+    pub fn len(&self) -> usize {
+        self.times.len()
+    }
+
+    pub fn end(&self) -> Option<NodeId> {
+        NodeId::all(self.len()).next_back()
+    }
+
+    pub fn span(&self) -> Span {
+        let time = |time: Option<&i64>| time.copied().unwrap_or(0);
+        Span { start: time(self.times.first()), end: time(self.times.last()) }
+    }
+
+    #[inline]
+    pub fn time(&self, node: NodeId) -> i64 {
+        self.times[node]
+    }
+
+    #[inline]
+    pub fn instant(&self, node: NodeId) -> Instant {
+        self.instants[node]
+    }
+
+    #[inline]
+    pub fn edges(&self, node: NodeId) -> &[Edge] {
+        &self.edges[self.edge_range(node)]
+    }
+
+    #[inline]
+    fn edge_range(&self, node: NodeId) -> std::ops::Range<usize> {
+        let start = node.index().checked_sub(1).map_or(0, |before| self.edges_end[before]);
+        start as usize..self.edges_end[node] as usize
+    }
+
+    /// The binding edges from the end back to the origin, each with the node that it leads to.
+    pub fn critical_edges(&self) -> impl Iterator<Item = (NodeId, Edge)> {
+        let binding = |node: NodeId| Some((node, *self.edges(node).first()?));
+        std::iter::successors(self.end().and_then(binding), move |(_, edge)| binding(edge.from))
+    }
+
+    pub fn has_edge(&self, reason: Reason) -> bool {
+        self.edges.iter().any(|edge| edge.reason == reason)
+    }
+
+    pub fn work_start(&self, work: WorkId) -> Option<NodeId> {
+        self.work_starts[work]
+    }
+
+    pub fn work_end(&self, work: WorkId) -> Option<NodeId> {
+        self.work_starts[work].map(|start| NodeId::at(start.index() + 1))
+    }
+
+    pub fn call_node(&self, call: CallId) -> Option<NodeId> {
+        self.call_nodes[call]
+    }
+
+    pub fn barrier_node(&self, barrier: BarrierId) -> Option<NodeId> {
+        self.barrier_nodes[barrier]
+    }
+
+    #[inline]
+    fn push(&mut self, time: i64, instant: Instant, edges: &[Edge]) -> NodeId {
+        self.edges.extend_from_slice(edges);
+        self.edges_end.push(self.edges.len() as u32);
+        self.instants.push(instant);
+        self.times.push(time);
+        NodeId::at(self.times.len() - 1)
+    }
+}

@@ -1,0 +1,128 @@
+//! Compact indexes, each of which fits one kind of vector.
+
+use std::hash::Hash;
+use std::num::NonZeroU32;
+
+use rustc_hash::FxHashMap;
+
+/// An index that takes four bytes, also as an `Option`.
+pub trait Id: Copy {
+    /// Loading refuses a recording so large that an index could fail to fit.
+    fn at(index: usize) -> Self;
+    fn index(self) -> usize;
+
+    /// The ids of a vector of this length.
+    fn all(len: usize) -> impl DoubleEndedIterator<Item = Self> {
+        (0..len).map(Self::at)
+    }
+}
+
+macro_rules! ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(NonZeroU32);
+
+        impl Id for $name {
+            #[inline]
+            fn at(index: usize) -> Self {
+                Self(NonZeroU32::MIN.saturating_add(index as u32))
+            }
+
+            #[inline]
+            fn index(self) -> usize {
+                self.0.get() as usize - 1
+            }
+        }
+
+        impl<T> std::ops::Index<$name> for Vec<T> {
+            type Output = T;
+
+            #[inline]
+            fn index(&self, id: $name) -> &T {
+                &self[id.index()]
+            }
+        }
+
+        impl<T> std::ops::IndexMut<$name> for Vec<T> {
+            #[inline]
+            fn index_mut(&mut self, id: $name) -> &mut T {
+                &mut self[id.index()]
+            }
+        }
+    )*};
+}
+
+ids!(ApiId, BarrierId, CallId, GpuId, HandleId, NameId, NodeId, PlaceId, QueueId, StreamId, ThreadId, WorkId);
+
+/// Distinct values, numbered in order of arrival.
+pub struct Interner<I, T> {
+    values: Vec<T>,
+    ids: FxHashMap<T, I>,
+}
+
+impl<I, T> Default for Interner<I, T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), ids: FxHashMap::default() }
+    }
+}
+
+impl<I: Id, T: Clone + Eq + Hash> Interner<I, T> {
+    #[inline]
+    pub fn id(&mut self, value: T) -> I {
+        *self.ids.entry(value).or_insert_with_key(|value| {
+            self.values.push(value.clone());
+            I::at(self.values.len() - 1)
+        })
+    }
+
+    pub fn values(&self) -> &[T] {
+        &self.values
+    }
+
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+}
+
+impl<I: Id, T> std::ops::Index<I> for Interner<I, T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, id: I) -> &T {
+        &self.values[id.index()]
+    }
+}
+
+/// Finds an item by a number from the file. Of items that share a number, the last is found.
+pub enum Finder<I> {
+    /// Files mostly number their rows in sequence, and then a table is far quicker than hashing.
+    Dense {
+        lowest: i64,
+        ids: Vec<Option<I>>,
+    },
+    Sparse(FxHashMap<i64, I>),
+}
+
+impl<I: Id> Finder<I> {
+    pub fn new(items: impl Iterator<Item = (i64, I)> + Clone) -> Self {
+        const MOST_SPREAD: u64 = 8;
+        let (count, lowest, highest) = (items.clone())
+            .fold((0, i64::MAX, i64::MIN), |(count, low, high), (key, _)| {
+                (count + 1, low.min(key), high.max(key))
+            });
+        if highest.abs_diff(lowest) >= MOST_SPREAD * count {
+            return Self::Sparse(items.collect());
+        }
+        let mut ids = vec![None; highest.abs_diff(lowest) as usize + 1];
+        items.for_each(|(key, id)| ids[key.abs_diff(lowest) as usize] = Some(id));
+        Self::Dense { lowest, ids }
+    }
+
+    #[inline]
+    pub fn get(&self, key: i64) -> Option<I> {
+        match self {
+            Self::Dense { lowest, ids } => *ids.get(usize::try_from(key.checked_sub(*lowest)?).ok()?)?,
+            Self::Sparse(ids) => ids.get(&key).copied(),
+        }
+    }
+}
