@@ -21,6 +21,7 @@ mod advice;
 mod breakdown;
 mod derived;
 mod error;
+mod findings;
 mod graph;
 mod idle;
 mod ids;

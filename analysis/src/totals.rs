@@ -141,7 +141,7 @@ impl Totals {
 
     /// `steps`, by name. Names that differ only in a number at their end are one.
     pub fn steps(trace: &Trace) -> Result<Self> {
-        let (sums, mut notices) = gather(trace, |analysis| {
+        let (sums, notices) = gather(trace, |analysis| {
             let mut sums: FxHashMap<&str, RangeSum> = FxHashMap::default();
             for row in StepRow::of(analysis) {
                 sums.entry(family(&analysis.records().names[row.range.name]))
@@ -154,9 +154,6 @@ impl Totals {
         sums.into_iter().for_each(|(name, sum)| merged.entry(name).or_default().absorb(sum));
         let mut rows: Vec<_> = merged.into_iter().collect();
         rows.sort_by_key(|(_, sum)| Reverse((sum.gpu_busy_ns, sum.duration_ns)));
-        if rows.is_empty() {
-            notices.push("there are no marker ranges; put roctxRangePush and roctxRangePop around a step, and add --marker-trace to rocprofv3".into());
-        }
         let columns: &[Column<(), (String, RangeSum)>] = &[
             Column::text("name", |_, (name, _)| Some(name)),
             Column::integer("count", |_, (_, sum)| Some(sum.count)),

@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use arrow_array::RecordBatch;
 use rocpd_query::{Trace, short_name};
 use serde::Serialize;
 
 use crate::graph::{Edge, Instant, Reason, UNEXPLAINED_NS};
 use crate::ids::*;
 use crate::notices::merge_notices;
+use crate::table::{Column, one_batch};
 use crate::time::add;
 use crate::{Analysis, Error, Result, ScaleRule, each_recording};
 
@@ -69,6 +71,20 @@ pub struct Prediction {
     pub replayed_ns: i64,
     /// Replayed with the changes.
     pub predicted_ns: i64,
+}
+
+impl WhatIf {
+    /// A row for each recording.
+    pub fn table(&self) -> Result<RecordBatch> {
+        let columns: &[Column<(), Prediction>] = &[
+            Column::text("guid", |_, it| Some(&it.guid)),
+            Column::text("rank", |_, it| it.rank.as_deref()),
+            Column::integer("measured_ns", |_, it| Some(it.measured_ns)),
+            Column::integer("replayed_ns", |_, it| Some(it.replayed_ns)),
+            Column::integer("predicted_ns", |_, it| Some(it.predicted_ns)),
+        ];
+        one_batch(columns, &(), &self.recordings)
+    }
 }
 
 /// For each name and whether it is a copy's, how often it ran and for how long.

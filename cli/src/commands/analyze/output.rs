@@ -1,0 +1,110 @@
+//! The flags that every question takes, and where its answer goes.
+
+use std::io::Write;
+
+use anyhow::Result;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rocpd_convert::{Destination, Staging, TableFormat, TableOptions, screen};
+use rocpd_query::Trace;
+
+use crate::args::{InputArgs, OutputArgs};
+use crate::exit::wrong_usage;
+use crate::tables::Tables;
+use crate::terminal;
+
+/// For a console that is not a terminal.
+const PLAIN_WIDTH: usize = 120;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Table(TableFormat),
+    Dot,
+}
+
+pub const CONSOLE: Format = Format::Table(TableFormat::Console);
+pub const JSON: Format = Format::Table(TableFormat::Json);
+
+#[derive(Args)]
+pub struct Common {
+    #[command(flatten)]
+    input: InputArgs,
+    /// The result goes to standard output, unless -d or -o is given; dot is for deps
+    #[arg(short, long, default_value = "console", ignore_case = true, value_parser = format())]
+    pub format: Format,
+    /// CSV: leave text that a spreadsheet would run as a formula as it is
+    #[arg(long)]
+    raw_text: bool,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+fn format() -> impl TypedValueParser<Value = Format> {
+    let markdown = clap::builder::PossibleValue::new("markdown").hide(true);
+    let words = TableFormat::NAMES.iter().chain(&["dot"]).map(Into::into).chain([markdown]);
+    PossibleValuesParser::new(words).map(|word| word.parse().map_or(Format::Dot, Format::Table))
+}
+
+impl Common {
+    /// Opens the inputs of a question that has no graph to draw.
+    pub fn open(&self) -> Result<Trace> {
+        if self.format == Format::Dot {
+            return Err(wrong_usage(
+                "--format dot draws the queue graph; ask for it with `rocpd analyze deps`",
+            ));
+        }
+        self.open_for_any_format()
+    }
+
+    pub fn open_for_any_format(&self) -> Result<Trace> {
+        self.input.open()
+    }
+
+    fn files(&self, trace: &Trace) -> Option<(Destination, Staging)> {
+        let is_named = self.output.output_path.is_some() || self.output.output_file.is_some();
+        (is_named && !self.output.is_stdout())
+            .then(|| (self.output.destination("out"), Staging::for_trace(trace)))
+    }
+
+    /// The writer of a table. On the console, text gets at most `text_width` columns.
+    pub fn tables(&self, trace: &Trace, text_width: usize) -> Tables {
+        let (mut options, files) = (TableOptions::default(), self.files(trace));
+        (options.raw_text, options.human_units) = (self.raw_text, true);
+        (options.text_width, options.title) = (Some(text_width), "rocpd analyze".to_owned());
+        let format = if let Format::Table(format) = self.format { format } else { TableFormat::Console };
+        Tables { format, options, files }
+    }
+
+    /// Writes an answer that is no table. Its file is `<name>_<suffix>.<format>`.
+    pub fn write_text(&self, trace: &Trace, suffix: &str, text: &str) -> Result<()> {
+        let Some((destination, staging)) = self.files(trace) else {
+            let mut out = terminal::stdout();
+            out.write_all(text.as_bytes())?;
+            return Ok(out.flush()?);
+        };
+        let extension = if let Format::Table(format) = self.format { format.extension() } else { "dot" };
+        let mut file = staging.create(&destination.with_suffix(&format!("{suffix}.{extension}")))?;
+        file.write_all(text.as_bytes())?;
+        file.finish()?;
+        terminal::exported(&staging.commit()?);
+        Ok(())
+    }
+}
+
+/// The columns that an answer may take up.
+pub fn width() -> usize {
+    terminal::width().unwrap_or(PLAIN_WIDTH).clamp(60, 160)
+}
+
+pub fn time(nanoseconds: i64) -> String {
+    screen::duration(nanoseconds as f64)
+}
+
+pub fn percent(part: i64, whole: i64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
+/// `1 copy`, `2 copies`.
+pub fn counted(number: u64, one: &str, several: &str) -> String {
+    format!("{} {}", screen::count(number), if number == 1 { one } else { several })
+}

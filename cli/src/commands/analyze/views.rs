@@ -1,0 +1,127 @@
+//! `rocpd analyze deps | critical-path | idle | steps`: one analysis table, summed or whole.
+
+use anyhow::Result;
+use arrow_array::RecordBatch;
+use clap::Args;
+use rocpd_analysis::{Tables, Totals};
+use rocpd_query::Trace;
+
+use super::names::Names;
+use super::output::{CONSOLE, Common, Format, counted, width};
+use super::queue_graph;
+use crate::exit::{DONE, Outcome};
+use crate::terminal;
+
+/// So many of the largest groups fit on a screen.
+const SCREEN_ROWS: usize = 30;
+
+#[derive(Args)]
+pub struct View {
+    /// Give every row of the table, not totals
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub struct Table {
+    name: &'static str,
+    totals: fn(&Trace) -> rocpd_analysis::Result<Totals>,
+    /// What it means for it to have no rows.
+    when_empty: &'static str,
+    /// How many of its totals' columns hold names of kernels, and what all the others take up.
+    layout: (usize, usize),
+}
+
+pub const DEPENDENCIES: Table = Table {
+    name: "dependencies",
+    totals: Totals::dependencies,
+    when_empty: "no waits were found",
+    layout: (2, 84),
+};
+pub const CRITICAL_PATH: Table = Table {
+    name: "critical_path",
+    totals: Totals::critical_path,
+    when_empty: "there are no timed records",
+    layout: (1, 42),
+};
+pub const IDLE_GAPS: Table = Table {
+    name: "idle_gaps",
+    totals: Totals::idle_gaps,
+    when_empty: "no queue has a gap between its kernels",
+    layout: (1, 60),
+};
+pub const STEPS: Table = Table {
+    name: "steps",
+    totals: Totals::steps,
+    when_empty: "there are no marker ranges; put roctxRangePush and roctxRangePop around a step, \
+                 and add --marker-trace to rocprofv3",
+    layout: (0, 80),
+};
+
+impl View {
+    pub fn run(self, table: &Table) -> Outcome {
+        let (rows, notices) = match self.common.format {
+            Format::Dot if table.name == DEPENDENCIES.name => self.draw()?,
+            _ if self.all => self.every_row(table)?,
+            _ => self.totals(table)?,
+        };
+        if rows == 0 {
+            terminal::notice(table.when_empty);
+        }
+        notices.iter().for_each(terminal::notice);
+        Ok(DONE)
+    }
+
+    fn draw(&self) -> Result<(u64, Vec<String>)> {
+        let trace = self.common.open_for_any_format()?;
+        let totals = Totals::dependencies(&trace)?;
+        self.common.write_text(&trace, DEPENDENCIES.name, &queue_graph::dot(&totals.table)?)?;
+        Ok((totals.table.num_rows() as u64, totals.notices))
+    }
+
+    fn every_row(&self, table: &Table) -> Result<(u64, Vec<String>)> {
+        let trace = self.common.open()?;
+        let tables = Tables::of(&trace);
+        let scan = tables.add_to(trace.clone()).scan(table.name);
+        let (mut show, text_width) = self.presenter(table);
+        let written = self.common.tables(&trace, text_width).one(Some(table.name), |rows| {
+            let mut is_empty = true;
+            scan.run(Ok, |batch| {
+                is_empty = false;
+                rows(show(batch)?)
+            })?;
+            if is_empty { rows(RecordBatch::new_empty(scan.schema()?)) } else { Ok(()) }
+        })?;
+        Ok((written.rows, tables.notices()))
+    }
+
+    fn totals(&self, table: &Table) -> Result<(u64, Vec<String>)> {
+        let trace = self.common.open()?;
+        let Totals { table: all, mut notices, .. } = (table.totals)(&trace)?;
+        let shown =
+            if self.common.format == CONSOLE { all.num_rows().min(SCREEN_ROWS) } else { all.num_rows() };
+        let (mut show, text_width) = self.presenter(table);
+        let suffix = format!("{}_summary", table.name);
+        self.common.tables(&trace, text_width).one(Some(&suffix), |rows| rows(show(all.slice(0, shown))?))?;
+        if shown < all.num_rows() {
+            let rest = counted((all.num_rows() - shown) as u64, "smaller group is", "smaller groups are");
+            notices.insert(0, format!("{rest} not shown; any other --format has them all"));
+        }
+        Ok((shown as u64, notices))
+    }
+
+    /// What to do to each batch before it is written, and how wide its text may be.
+    fn presenter(&self, table: &Table) -> (impl FnMut(RecordBatch) -> Result<RecordBatch>, usize) {
+        /// Room for the number that tells namesakes apart.
+        const NUMBER_WIDTH: usize = 4;
+        let (name_columns, others) = table.layout;
+        let name_width = (width().saturating_sub(others) / name_columns.max(1)).max(32);
+        let mut names = (self.common.format == CONSOLE && name_columns > 0).then(|| Names::new(name_width));
+        let show = move |batch| match &mut names {
+            Some(names) => names.show_in(&batch),
+            None => Ok(batch),
+        };
+        (show, name_width + NUMBER_WIDTH)
+    }
+}
