@@ -1,0 +1,76 @@
+//! Parquet's encodings of the values in a page.
+
+/// The values in a block of `DELTA_BINARY_PACKED`, and in each of its parts, as Arrow's own writer has them.
+const BLOCK: usize = 256;
+const MINIBLOCK: usize = 64;
+
+fn push_varint(mut value: u64, out: &mut Vec<u8>) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
+}
+
+fn push_zigzag(value: i64, out: &mut Vec<u8>) {
+    push_varint((value << 1 ^ value >> 63).cast_unsigned(), out);
+}
+
+/// Packs `width` bits of each value, lowest first, into whole bytes.
+#[inline]
+fn push_packed(values: impl Iterator<Item = u64>, width: u32, out: &mut Vec<u8>) {
+    let (mut word, mut used) = (0_u64, 0);
+    for value in values {
+        word |= value << used;
+        used += width;
+        if used >= 64 {
+            out.extend_from_slice(&word.to_le_bytes());
+            used -= 64;
+            word = value.unbounded_shr(width - used);
+        }
+    }
+    out.extend_from_slice(&word.to_le_bytes()[..used.div_ceil(8) as usize]);
+}
+
+/// `DELTA_BINARY_PACKED`: the first value, then for each block its least step and, in as few bits
+/// as they need, how much larger each step is.
+pub fn push_deltas(values: &[i64], out: &mut Vec<u8>) {
+    [BLOCK, BLOCK / MINIBLOCK, values.len()].into_iter().for_each(|number| push_varint(number as u64, out));
+    push_zigzag(values.first().copied().unwrap_or(0), out);
+    for (before, block) in values.chunks(BLOCK).zip(values.get(1..).unwrap_or_default().chunks(BLOCK)) {
+        let mut steps = [0; BLOCK];
+        steps
+            .iter_mut()
+            .zip(block.iter().zip(before))
+            .for_each(|(step, (value, before))| *step = value.wrapping_sub(*before));
+        // Most columns hold one value, or count up.
+        let is_even = steps[..block.len()].iter().fold(0, |differing, step| differing | step ^ steps[0]) == 0;
+        let least =
+            if is_even { steps[0] } else { steps[..block.len()].iter().copied().fold(i64::MAX, i64::min) };
+        steps[block.len()..].fill(least);
+        push_zigzag(least, out);
+        let widths_at = out.len();
+        out.extend_from_slice(&[0; BLOCK / MINIBLOCK]);
+        for (part, steps) in steps.chunks_exact(MINIBLOCK).enumerate().filter(|_| !is_even) {
+            let excesses = || steps.iter().map(|step| step.wrapping_sub(least).cast_unsigned());
+            let width = 64 - excesses().fold(0, |bits, excess| bits | excess).leading_zeros();
+            out[widths_at + part] = width as u8;
+            push_packed(excesses(), width, out);
+        }
+    }
+}
+
+/// A run of the RLE and bit-packing hybrid that repeats one value.
+pub fn push_repeated(value: u32, count: usize, width: u32, out: &mut Vec<u8>) {
+    push_varint((count as u64) << 1, out);
+    out.extend_from_slice(&value.to_le_bytes()[..width.div_ceil(8) as usize]);
+}
+
+/// A run of that hybrid that spells out its `count` values. Finding repeats is left to the compressor.
+pub fn push_spelled_out(values: impl Iterator<Item = u32>, count: usize, width: u32, out: &mut Vec<u8>) {
+    let groups = count.div_ceil(8);
+    push_varint((groups as u64) << 1 | 1, out);
+    let end = out.len() + groups * width as usize;
+    push_packed(values.map(u64::from), width, out);
+    out.resize(end, 0);
+}
