@@ -27,6 +27,7 @@ mod names;
 mod parallel;
 mod process;
 mod scan;
+mod search;
 mod sql;
 mod storage;
 mod temporary;

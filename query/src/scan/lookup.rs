@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arrow_array::{Array, Int64Array};
 use arrow_buffer::ScalarBuffer;
 use rocpd_schema::views::Link;
+use rocpd_schema::{Kind, Value};
 
-use crate::column::Column;
+use crate::column::{Column, ColumnBuilder};
 use crate::storage::RowSet;
 use crate::trace::Part;
 use crate::{Result, in_order};
@@ -80,8 +81,62 @@ fn rank(values: &[i64]) -> (Vec<i64>, Vec<u32>) {
     (distinct, values.iter().map(|&value| slots[(value - low) as usize]).collect())
 }
 
-/// A column's values with the first rowid that has each, in ascending order.
-type KeyIndex = Vec<(i64, i64)>;
+/// For each value of a column, the first rowid that has it.
+#[derive(Default)]
+struct KeyIndex {
+    /// By value, with 0 for none. Writers count ids up from 1, so nearly all are here.
+    dense: Vec<u32>,
+    /// The other values with their rowids, ascending.
+    sparse: Vec<(i64, i64)>,
+}
+
+impl KeyIndex {
+    /// Values of up to this many per chunk of the table are dense, which takes at most half the table's size.
+    const DENSE_PER_CHUNK: usize = 1 << 17;
+
+    fn build(part: &Part, link: &Link) -> Result<Self> {
+        let (chunks, mut index) = (part.chunks(link.table)?, Self::default());
+        let dense_limit = chunks.len() * Self::DENSE_PER_CHUNK;
+        in_order(
+            chunks,
+            |leaves| part.read(link.table, leaves, &[link.column]),
+            |rows| {
+                for (key, &rowid) in rows.columns[0].integers().iter().zip(rows.ids.values()) {
+                    key.into_iter().for_each(|key| index.add(key, rowid, dense_limit));
+                }
+                Ok(())
+            },
+        )?;
+        index.sparse.sort_unstable();
+        index.sparse.dedup_by_key(|entry| entry.0);
+        Ok(index)
+    }
+
+    #[inline]
+    fn add(&mut self, key: i64, rowid: i64, dense_limit: usize) {
+        match (usize::try_from(key), u32::try_from(rowid)) {
+            (Ok(place), Ok(small @ 1..)) if place < dense_limit => {
+                if place >= self.dense.len() {
+                    self.dense.resize(place + 1024, 0);
+                }
+                if self.dense[place] == 0 {
+                    self.dense[place] = small;
+                }
+            }
+            _ => self.sparse.push((key, rowid)),
+        }
+    }
+
+    #[inline]
+    fn get(&self, key: i64) -> Option<i64> {
+        let dense = usize::try_from(key).ok().and_then(|place| self.dense.get(place)).filter(|&&rowid| rowid != 0);
+        let sparse = self.sparse.binary_search_by_key(&key, |entry| entry.0).ok().map(|place| self.sparse[place].1);
+        match (dense.map(|&rowid| i64::from(rowid)), sparse) {
+            (Some(dense), Some(sparse)) => Some(dense.min(sparse)),
+            (dense, sparse) => dense.or(sparse),
+        }
+    }
+}
 
 /// Indexes for the links whose column is not the rowid, made when they are first needed.
 #[derive(Default)]
@@ -94,14 +149,11 @@ impl KeyIndexes {
             return Ok(keys);
         }
         let index = self.index(part, link)?;
-        let mut place = 0;
-        let mut find = |key: i64| {
-            // Keys mostly come in the order of the index, so the answer is near the last one.
-            let near = index.iter().skip(place).take(4).position(|entry| entry.0 == key);
-            place = near.map_or_else(|| index.partition_point(|entry| entry.0 < key), |ahead| place + ahead);
-            index.get(place).filter(|entry| entry.0 == key).map(|entry| entry.1)
-        };
-        Ok(keys.iter().map(|key| find(key?)).collect())
+        let mut rowids = ColumnBuilder::new(Kind::Integer, keys.len());
+        if keys.null_count() > 0 || !rowids.try_extend(keys.values().iter().map(|&key| index.get(key))) {
+            keys.iter().for_each(|key| rowids.push(key.and_then(|key| index.get(key)).map_or(Value::Null, Value::Integer)));
+        }
+        Ok(rowids.finish()?.integers())
     }
 
     fn index(&self, part: &Part, link: &Link) -> Result<Arc<KeyIndex>> {
@@ -110,20 +162,7 @@ impl KeyIndexes {
         if let Some(index) = indexes.get(&(link.table.name, link.column)) {
             return Ok(Arc::clone(index));
         }
-        let mut index = KeyIndex::new();
-        in_order(
-            part.chunks(link.table)?,
-            |leaves| part.read(link.table, leaves, &[link.column]),
-            |rows| {
-                let keys = rows.columns[0].integers();
-                index.extend(
-                    keys.iter().zip(rows.ids.values()).filter_map(|(key, &rowid)| Some((key?, rowid))),
-                );
-                Ok(())
-            },
-        )?;
-        index.sort();
-        index.dedup_by_key(|entry| entry.0);
+        let index = KeyIndex::build(part, link)?;
         Ok(Arc::clone(indexes.entry((link.table.name, link.column)).or_insert(Arc::new(index))))
     }
 }

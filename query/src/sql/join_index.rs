@@ -20,6 +20,7 @@ use rocpd_schema::Value;
 use rustc_hash::FxBuildHasher;
 
 use super::strategy::{Allowed, Comparison, Strategy};
+use crate::search::gallop;
 use crate::{Cells, Error, Result, Scan};
 
 pub struct JoinIndex {
@@ -143,11 +144,3 @@ impl JoinIndex {
     }
 }
 
-/// As `partition_point`, but quick when that point is near the front.
-fn gallop<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> usize {
-    let mut reach = 1;
-    while items.get(reach).is_some_and(&is_before) {
-        reach *= 2;
-    }
-    items[..reach.min(items.len())].partition_point(is_before)
-}

@@ -10,7 +10,7 @@
 //! An interior cell is a child's page number and the largest rowid below it. A leaf cell is the
 //! payload's size, the rowid, the payload as far as it fits, and the page on which the rest begins.
 
-use super::record::varint;
+use super::layout::varint;
 use super::{Pages, damaged};
 use crate::InputProblem;
 
@@ -70,6 +70,7 @@ fn cell_pointers(page: &[u8], offset: usize) -> Option<&[[u8; 2]]> {
     Some(page.get(offset..offset + 2 * count)?.as_chunks().0)
 }
 
+#[cold]
 fn bad_page() -> InputProblem {
     damaged("a page of a table is malformed")
 }
@@ -102,13 +103,15 @@ impl<'a> LeafPage<'a> {
 
     #[inline(always)]
     pub fn cell(&self, index: usize) -> Result<Cell<'a>, InputProblem> {
-        let parse = || {
-            let bytes = self.page.get(usize::from(u16::from_be_bytes(*self.pointers.get(index)?))..)?;
-            let (size, bytes) = varint(bytes)?;
-            let (rowid, bytes) = varint(bytes)?;
-            Some(Cell { rowid: rowid.cast_signed(), size: usize::try_from(size).ok()?, bytes })
-        };
-        parse().ok_or_else(bad_page)
+        self.parse_cell(index).ok_or_else(bad_page)
+    }
+
+    #[inline(always)]
+    fn parse_cell(&self, index: usize) -> Option<Cell<'a>> {
+        let bytes = self.page.get(usize::from(u16::from_be_bytes(*self.pointers.get(index)?))..)?;
+        let (size, bytes) = varint(bytes)?;
+        let (rowid, bytes) = varint(bytes)?;
+        Some(Cell { rowid: rowid.cast_signed(), size: usize::try_from(size).ok()?, bytes })
     }
 
     /// The cell with this rowid, given that of the first. Rowids mostly have no gaps, so a guess comes first.
@@ -146,17 +149,14 @@ impl Cell<'_> {
     pub fn gather(
         &self,
         pages: &Pages<'_>,
-        wanted: usize,
-        payload: &mut Vec<u8>,
-    ) -> Result<(), InputProblem> {
+        wanted: usize) -> Result<Vec<u8>, InputProblem> {
         let geometry = pages.geometry;
         if wanted > self.size || self.size as u64 > geometry.page_count * geometry.page_size as u64 {
             return Err(bad_page());
         }
         let (local, rest) =
             self.bytes.split_at_checked(self.local_size(geometry.usable_size)).ok_or_else(bad_page)?;
-        payload.clear();
-        payload.extend_from_slice(local);
+        let mut payload = local.to_vec();
         let mut next = rest.first_chunk().copied();
         let mut page = Vec::new();
         while payload.len() < wanted {
@@ -165,6 +165,6 @@ impl Cell<'_> {
             next = page.first_chunk().copied();
             payload.extend_from_slice(&page[4..]);
         }
-        Ok(())
+        Ok(payload)
     }
 }

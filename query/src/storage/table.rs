@@ -8,14 +8,15 @@ use arrow_buffer::ScalarBuffer;
 use rocpd_schema::{Kind, StoredColumn, StoredTable, Table, Value};
 
 use super::Pages;
-use super::btree::{self, Leaf, LeafPage};
+use super::btree::{self, Cell, Leaf, LeafPage};
 use super::record::{RowDecoder, Wanted};
 use crate::InputProblem;
+use crate::search::gallop;
 use crate::column::{Column, ColumnBuilder};
 
 /// Leaves of this many bytes make one task: some ten thousand rows, whose columns stay in the cache.
 const CHUNK_BYTES: usize = 1 << 20;
-/// The most that one system call reads.
+/// How much is read and decoded at a time.
 const RUN_BYTES: usize = 128 << 10;
 
 /// Which rows to read.
@@ -111,7 +112,7 @@ impl BaseTable {
             RowSet::Ids(ids) => reader.read_some(leaves, ids)?,
             RowSet::IdsAndNull(ids) => {
                 reader.read_some(leaves, ids)?;
-                reader.push_nulls();
+                reader.push(&[None])?;
             }
         }
         let too_large = |error: crate::Error| InputProblem::TooLarge(error.to_string());
@@ -141,70 +142,71 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn push_nulls(&mut self) {
-        self.ids.push_null();
-        self.decoder.push_nulls();
+    /// Adds a row for each cell, and one of NULLs for each `None`.
+    fn push(&mut self, cells: &[Option<Cell<'_>>]) -> Result<(), InputProblem> {
+        let ids = || cells.iter().map(|cell| cell.as_ref().map(|cell| cell.rowid));
+        if !self.ids.try_extend(ids()) {
+            ids().for_each(|id| self.ids.push(id.map_or(Value::Null, Value::Integer)));
+        }
+        self.decoder.push(cells, self.pages)
     }
 
     fn read_all(&mut self, leaves: &[Leaf]) -> Result<(), InputProblem> {
         let mut previous = None;
-        visit(self.pages, leaves, |leaf, page| {
+        self.visit(leaves, |leaf, page, cells| {
             for index in 0..page.len() {
                 let cell = page.cell(index)?;
                 if previous >= Some(cell.rowid) || cell.rowid > leaf.last_id {
                     return Err(btree::out_of_order());
                 }
                 previous = Some(cell.rowid);
-                self.ids.push_integer(cell.rowid);
-                self.decoder.push(&cell, self.pages)?;
+                cells.push(Some(cell));
             }
             Ok(())
         })
     }
 
-    fn read_some(&mut self, leaves: &[Leaf], ids: &[i64]) -> Result<(), InputProblem> {
+    fn read_some(&mut self, leaves: &[Leaf], mut ids: &[i64]) -> Result<(), InputProblem> {
         let mut needed: Vec<Leaf> = Vec::new();
         let mut ahead = leaves;
         for &id in ids {
             if needed.last().is_none_or(|leaf| leaf.last_id < id) {
-                ahead = &ahead[ahead.partition_point(|leaf| leaf.last_id < id)..];
+                ahead = &ahead[gallop(ahead, |leaf| leaf.last_id < id)..];
                 needed.extend(ahead.first());
             }
         }
-        let mut ids = ids.iter().copied().peekable();
-        visit(self.pages, &needed, |leaf, page| {
+        self.visit(&needed, |leaf, page, cells| {
             let first_id = if page.len() > 0 { page.cell(0)?.rowid } else { 0 };
-            while let Some(id) = ids.next_if(|&id| id <= leaf.last_id) {
-                match page.find(id, first_id)? {
-                    Some(cell) => {
-                        self.ids.push_integer(id);
-                        self.decoder.push(&cell, self.pages)?;
-                    }
-                    None => self.push_nulls(),
-                }
+            while let Some((&id, later)) = ids.split_first().filter(|(id, _)| **id <= leaf.last_id) {
+                cells.push(page.find(id, first_id)?);
+                ids = later;
             }
             Ok(())
         })?;
-        ids.for_each(|_| self.push_nulls());
+        self.push(&ids.iter().map(|_| None).collect::<Vec<_>>())
+    }
+
+    /// Adds the cells that `choose` picks from each leaf's page, reading neighbours in the file together.
+    fn visit(
+        &mut self,
+        leaves: &[Leaf],
+        mut choose: impl for<'p> FnMut(&Leaf, LeafPage<'p>, &mut Vec<Option<Cell<'p>>>) -> Result<(), InputProblem>,
+    ) -> Result<(), InputProblem> {
+        let page_size = self.pages.geometry.page_size;
+        let mut buffer = vec![0; RUN_BYTES.min(leaves.len() * page_size)];
+        for leaves in leaves.chunks(RUN_BYTES / page_size) {
+            let mut unfilled = &mut buffer[..];
+            for run in leaves.chunk_by(|a, b| a.page.checked_add(1) == Some(b.page)) {
+                let filled;
+                (filled, unfilled) = unfilled.split_at_mut(run.len() * page_size);
+                self.pages.read(run[0].page, filled)?;
+            }
+            let mut cells = Vec::with_capacity(leaves.len() * page_size / 64);
+            for (leaf, page) in leaves.iter().zip(buffer.chunks_exact(page_size)) {
+                choose(leaf, LeafPage::parse(page)?, &mut cells)?;
+            }
+            self.push(&cells)?;
+        }
         Ok(())
     }
-}
-
-/// Passes each leaf's page to `each`, reading neighbours in the file together.
-fn visit(
-    pages: &Pages<'_>,
-    leaves: &[Leaf],
-    mut each: impl FnMut(&Leaf, LeafPage<'_>) -> Result<(), InputProblem>,
-) -> Result<(), InputProblem> {
-    let page_size = pages.geometry.page_size;
-    let mut buffer = vec![0; RUN_BYTES.min(leaves.len() * page_size)];
-    let adjacent = leaves.chunk_by(|a, b| a.page.checked_add(1) == Some(b.page));
-    for run in adjacent.flat_map(|run| run.chunks(RUN_BYTES / page_size)) {
-        let buffer = &mut buffer[..run.len() * page_size];
-        pages.read(run[0].page, buffer)?;
-        for (leaf, page) in run.iter().zip(buffer.chunks_exact(page_size)) {
-            each(leaf, LeafPage::parse(page)?)?;
-        }
-    }
-    Ok(())
 }
