@@ -44,7 +44,7 @@ impl Ends {
 }
 
 /// The views whose rows can be joined by a dependency.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Work {
     Kernel,
     Copy,

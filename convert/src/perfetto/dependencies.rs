@@ -1,43 +1,38 @@
 //! The arrows from each producer to the work that its event released.
 
-use rocpd_query::{Columns, Result, Texts, Trace};
+use rocpd_analysis::{WorkRow, links};
+use rocpd_query::{Input, Result, Trace, in_order};
 
 use super::arrows::{Arrows, Work};
-use crate::timeline::{Numbers, Roster};
 
-pub fn arrows(trace: &Trace, roster: &Roster) -> Result<Arrows> {
-    let work = |kinds: &Texts, ids: &Numbers, row| match kinds.get(row)? {
-        "kernel" => Some((Work::Kernel, ids.get(row)?)),
-        "copy" => Some((Work::Copy, ids.get(row)?)),
-        _ => None,
-    };
-    let edges_of = |batch| {
-        let recording = roster.recording(&batch)?;
-        let (producer_kinds, producers) =
-            (batch.texts("producer_kind")?, Numbers::of(&batch, "producer_id")?);
-        let (consumer_kinds, consumers) =
-            (batch.texts("consumer_kind")?, Numbers::of(&batch, "consumer_id")?);
-        let edge = |row| {
-            Some((
-                recording,
-                work(&producer_kinds, &producers, row)?,
-                work(&consumer_kinds, &consumers, row)?,
-            ))
-        };
-        Ok((0..batch.num_rows()).filter_map(edge).collect::<Vec<_>>())
-    };
-    let mut edges = Vec::new();
-    let columns = ["guid", "producer_kind", "producer_id", "consumer_kind", "consumer_id"];
-    trace.scan("dependencies").columns(&columns).run(edges_of, |more| {
-        edges.extend(more);
-        Ok::<_, rocpd_query::Error>(())
-    })?;
-    // Two waits can join the same pair.
-    edges.sort_unstable();
-    edges.dedup();
+pub fn arrows(trace: &Trace) -> Result<Arrows> {
+    let recordings: Vec<(usize, Trace)> = trace.split().into_iter().enumerate().collect();
+    let at_once = if fit_side_by_side(trace) { recordings.len().max(1) } else { 1 };
+    let end = |work: &WorkRow| (if work.is_copy { Work::Copy } else { Work::Kernel }, work.id);
     let mut arrows = Arrows::default();
-    for (recording, producer, consumer) in edges {
-        arrows.add_dependency(recording, producer, consumer);
+    for group in recordings.chunks(at_once) {
+        in_order(
+            group,
+            |(number, recording)| links(recording).map(|links| (*number, links)),
+            |(number, links)| {
+                links
+                    .iter()
+                    .for_each(|link| arrows.add_dependency(number, end(&link.producer), end(&link.consumer)));
+                Ok(())
+            },
+        )?;
     }
     Ok(arrows)
+}
+
+/// Whether each core can link a recording of its own. That takes less memory than the database has bytes.
+fn fit_side_by_side(trace: &Trace) -> bool {
+    const LIKELY_COMPRESSION: u64 = 10;
+    let share = trace.memory_limit() / rayon::current_num_threads() as u64;
+    let fits = |input: &Input| {
+        let bytes = input.path().metadata().map_or(u64::MAX, |metadata| metadata.len());
+        bytes / input.recordings().len().max(1) as u64
+            <= share / if input.is_copy() { LIKELY_COMPRESSION } else { 1 }
+    };
+    trace.inputs().into_iter().all(fits)
 }

@@ -108,11 +108,8 @@ struct Export {
 impl Export {
     fn prepare(trace: &Trace, options: &PerfettoOptions) -> Result<Self> {
         let (roster, layers) = (Roster::read(trace, options.naming.agent_index)?, Layer::all(options));
-        let dependencies = if options.dependencies && rocpd_analysis::TABLES.contains(&"dependencies") {
-            dependencies::arrows(&rocpd_analysis::with_tables(trace.clone()), &roster)?
-        } else {
-            Arrows::default()
-        };
+        let dependencies =
+            if options.dependencies { dependencies::arrows(trace)? } else { Arrows::default() };
         let mut has_calls = false;
         for layer in layers.iter().filter(|layer| layer.role == Role::Call) {
             has_calls = has_calls || trace.scan(layer.view).columns(&["id"]).batches()?.next().is_some();

@@ -2,9 +2,11 @@
 
 use rocpd_schema::ids::{StackId, Timestamp};
 use rocpd_schema::records::GraphLaunch;
-use rocpd_tests::{Kernel, TraceBuilder};
+use rocpd_tests::{Kernel, TraceBuilder, needs};
+use serde_json::json;
 
-use super::viewer::Timeline;
+use super::stored;
+use super::viewer::{Timeline, sorted};
 use crate::sandbox::Sandbox;
 
 fn graph_launch(trace: &mut TraceBuilder, call: StackId, time: i64) {
@@ -41,4 +43,92 @@ fn arrows_fan_out_from_a_call_to_all_its_work() {
     let Some(timeline) = Timeline::of(&sandbox, "a.db", &[]) else { return };
     let launched = ["MEMORY_COPY_DEVICE_TO_HOST", "a", "b"].map(|work| ("hipGraphLaunch", work));
     assert_eq!(timeline.arrow_names(), [&[("[Graph Execution]", "c")], &launched[..]].concat());
+}
+
+/// `producer` releases two consumers, one of which waits for it twice, and an upload releases a third.
+fn waits(sandbox: &Sandbox, name: &str) {
+    let mut trace = sandbox.trace(name);
+    let mut time = 0;
+    let mut call = |trace: &mut TraceBuilder, name, stream: i64, event: &str| {
+        time += 10;
+        trace.call(name, time..time + 5, &[("stream", &format!("0x{stream}0")), ("event", event)])
+    };
+    let launch = call(&mut trace, "hipLaunchKernel", 1, "");
+    trace.kernel(Kernel::new("producer", 1000..5000).launched_by(launch));
+    call(&mut trace, "hipEventRecord", 1, "0x1");
+    let upload = call(&mut trace, "hipMemcpyAsync", 4, "");
+    trace.copy(upload, 4, 1000..9000, (0, 1), 64);
+    call(&mut trace, "hipEventRecord", 4, "0x2");
+    let consumers = [
+        ("first", 2, 5100, &["0x1"][..]),
+        ("second", 3, 5200, &["0x1", "0x1"]),
+        ("third", 2, 9100, &["0x2"]),
+    ];
+    for (name, stream, start, events) in consumers {
+        for event in events {
+            call(&mut trace, "hipStreamWaitEvent", stream, event);
+        }
+        let launch = call(&mut trace, "hipLaunchKernel", stream, "");
+        trace.kernel(Kernel::new(name, start..start + 900).on(stream, stream).launched_by(launch));
+    }
+    trace.finish();
+}
+
+fn between_work(timeline: &Timeline) -> Vec<(&str, &str)> {
+    timeline.arrow_names().into_iter().filter(|(from, _)| !from.starts_with("hip")).collect()
+}
+
+#[test]
+fn one_arrow_leads_from_a_producer_to_each_kernel_that_it_released() {
+    let sandbox = Sandbox::new();
+    waits(&sandbox, "ranks/a.db");
+    waits(&sandbox, "ranks/b.db");
+    let Some(timeline) = Timeline::of(&sandbox, "ranks", &[]) else { return };
+    let edges = [("MEMORY_COPY_HOST_TO_DEVICE", "third"), ("producer", "first"), ("producer", "second")];
+    assert_eq!(between_work(&timeline), edges.map(|edge| [edge; 2]).concat());
+    assert!(timeline.arrows().all(|(from, to)| from.process == to.process));
+
+    let Some(plain) = Timeline::of(&sandbox, "ranks/a.db", &["--no-dependencies"]) else { return };
+    assert_eq!((between_work(&plain), plain.arrows().count()), (vec![], 5));
+}
+
+#[test]
+fn real_waits_have_their_arrows() {
+    let sandbox = Sandbox::new();
+    let Some(sample) = needs::shared("traces/event-sample.db") else { return };
+    let Some(timeline) = Timeline::of(&sandbox, &sample, &[]) else { return };
+    let arrows: Vec<_> = timeline.arrows().collect();
+    assert!(
+        arrows
+            .iter()
+            .all(|(from, to)| from.name.starts_with("spin_kernel") && to.name.starts_with("follower_kernel"))
+    );
+    let starts = arrows.iter().map(|(from, to)| (from.start % 1_000_000_000, to.start % 1_000_000_000));
+    assert_eq!(sorted(starts), [(179_190_654, 215_648_090), (217_876_546, 252_641_244)]);
+
+    let Some(wave) = needs::shared("traces/wave2d-streams.db") else { return };
+    let Some(timeline) = Timeline::of(&sandbox, &wave, &[]) else { return };
+    assert!(timeline.spans() == stored::spans(&stored::rows(&wave)));
+    let sql = "SELECT DISTINCT producer_start, consumer_start FROM dependencies
+               WHERE producer_start AND consumer_start ORDER BY 1, 2";
+    let from_kernels = timeline.arrows().filter(|(from, _)| from.category == "kernel_dispatch");
+    let starts = sorted(from_kernels.map(|(from, to)| (from.start, to.start)));
+    assert!(starts.len() > 600 && json!(starts) == sandbox.query(&[&wave], sql));
+}
+
+#[test]
+fn analysis_adds_the_critical_path_and_idle_gaps_by_cause() {
+    let sandbox = Sandbox::new();
+    waits(&sandbox, "a.db");
+    let Some(timeline) = Timeline::of(&sandbox, "a.db", &["--analysis"]) else { return };
+    let on = |track: &str| timeline.slices.iter().filter(|slice| slice.track == track).collect::<Vec<_>>();
+    let path = on("CRITICAL PATH");
+    assert!(path.windows(2).all(|pair| pair[0].start + pair[0].duration == pair[1].start));
+    let work =
+        path.iter().filter(|slice| ["kernel", "copy"].contains(&slice.notes["kind"].as_str().unwrap()));
+    let work: Vec<_> = work.map(|slice| (&*slice.name, slice.start, slice.duration)).collect();
+    assert_eq!(work, [("MEMORY_COPY_HOST_TO_DEVICE", 1000, 8000), ("third", 9100, 900)]);
+    let gap = on("IDLE QUEUE [2]")[0];
+    assert_eq!((&*gap.name, gap.start, &*gap.category), ("copy", 6000, "idle"));
+    assert_eq!(timeline.processes.len(), 1);
 }
