@@ -57,7 +57,7 @@ impl fmt::Display for Metric {
     }
 }
 
-/// The size of a launch, in work-items.
+/// The size of a launch, in work-items. It is all zeros where the tracer did not record it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Launch {
     /// The whole grid.
@@ -69,6 +69,9 @@ pub struct Launch {
 /// As `65536x4/256`: the grid, then the workgroup, each without its trailing ones.
 impl fmt::Display for Launch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.grid == [0; 3] {
+            return f.write_str("unknown");
+        }
         let spell = |size: [i64; 3]| match size {
             [x, 1, 1] => format!("{x}"),
             [x, y, 1] => format!("{x}x{y}"),

@@ -95,6 +95,13 @@ pub struct PartChange {
     pub new_ns: i64,
 }
 
+impl PartChange {
+    /// How much it grew.
+    pub fn growth_ns(&self) -> i64 {
+        self.new_ns.saturating_sub(self.base_ns)
+    }
+}
+
 /// How a kernel changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -54,9 +54,9 @@ pub struct Check {
 pub struct Trend {
     /// The kind of measure.
     pub metric: Metric,
-    /// The kernel's whole name or the cause of idle time; otherwise empty.
+    /// The kernel's whole name, the cause of idle time or the steps' marker; otherwise empty.
     pub name: String,
-    /// The kernel's launch size, as [`Launch`](crate::Launch) spells it; otherwise empty.
+    /// The kernel's launch size, as [`Launch`](crate::Launch) spells it, or `all`; otherwise empty.
     pub launch: String,
     /// One value for each of [`Check::runs`]; `None` where a run has none that compares.
     pub values_ns: Vec<Option<i64>>,

@@ -1,0 +1,114 @@
+//! Numbers and verdicts as people read them.
+
+use rocpd_convert::screen;
+
+use super::document::Column::{self, Left, Right};
+use crate::{Change, Verdict};
+
+pub fn duration(time_ns: i64) -> String {
+    screen::duration(time_ns as f64)
+}
+
+pub fn growth(time_ns: i64) -> String {
+    format!("{}{}", if time_ns > 0 { "+" } else { "" }, duration(time_ns))
+}
+
+/// With its sign.
+pub fn percent(change: f64) -> String {
+    // Adding 0 turns -0 into 0.
+    let rounded = (change * 1000.0).round() / 10.0 + 0.0;
+    if rounded.abs() < 100.0 { format!("{rounded:+.1}%") } else { format!("{rounded:+.0}%") }
+}
+
+/// As the user would write it.
+pub fn threshold(share: f64) -> String {
+    format!("{}%", (share * 1e5).round() / 1e3)
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{} {noun}{}", screen::count(count as u64), if count == 1 { "" } else { "s" })
+}
+
+fn interval(change: &Change) -> String {
+    change
+        .interval
+        .map_or(String::new(), |interval| format!("{} to {}", percent(interval.low), percent(interval.high)))
+}
+
+/// Only what fails the gate is in capitals.
+fn verdict(change: &Change) -> String {
+    let word = change.verdict.to_string();
+    match (change.verdict, change.max_ns) {
+        (Verdict::OverBudget, Some(max_ns)) if change.gated => {
+            format!("{} of {}", word.to_uppercase(), duration(max_ns))
+        }
+        _ if change.fails() => word.to_uppercase(),
+        (Verdict::Slower | Verdict::OverBudget, _) => format!("{word}, not gated"),
+        (Verdict::Faster, _) => word,
+        _ if change.gated => word,
+        _ => String::new(),
+    }
+}
+
+/// The columns that [`cells`] fills, after those that say what changed.
+pub fn columns<'a>(first: &[Column<'a>], base: &'a str) -> Vec<Column<'a>> {
+    [first, &[Right(base), Right("new"), Right("change"), Right("interval"), Left("verdict")]].concat()
+}
+
+pub fn cells(first: impl IntoIterator<Item = String>, change: &Change) -> Vec<String> {
+    let rest = [
+        duration(change.base_ns),
+        duration(change.new_ns),
+        percent(change.change),
+        interval(change),
+        verdict(change),
+    ];
+    first.into_iter().chain(rest).collect()
+}
+
+pub fn sentence(change: &Change) -> String {
+    let range = change.interval.map_or(String::new(), |_| format!(" ({})", interval(change)));
+    let limit = change.max_ns.map_or(String::new(), |max_ns| format!(", at most {}", duration(max_ns)));
+    format!(
+        "{}: {}{range}, threshold {}{limit}",
+        change.verdict,
+        percent(change.change),
+        threshold(change.threshold)
+    )
+}
+
+/// The headline of a result in which the named changes fail.
+pub fn regression<'a>(failures: impl Iterator<Item = (String, &'a Change)>) -> String {
+    const MOST_NAMED: usize = 3;
+    let describe = |(name, change): (String, &Change)| match change.verdict {
+        Verdict::OverBudget => format!("{name} over budget"),
+        _ => format!("{name} {}", percent(change.change)),
+    };
+    let mut all: Vec<String> = failures.map(describe).collect();
+    if all.len() > MOST_NAMED {
+        let more = all.drain(MOST_NAMED..).count();
+        all.push(format!("and {more} more"));
+    }
+    format!("Regression: {}", all.join(", "))
+}
+
+/// The headline of a result in which none of `changes` fails.
+pub fn pass<'a>(changes: impl Iterator<Item = &'a Change> + Clone) -> String {
+    let count = |verdict| changes.clone().filter(|change| change.gated && change.verdict == verdict).count();
+    match (count(Verdict::Unclear), count(Verdict::Faster)) {
+        (0, 0) => "No regression".to_owned(),
+        (0, faster) => format!("No regression, and faster in {}", counted(faster, "measure")),
+        (unclear, _) => format!("No regression shown, but unclear in {}", counted(unclear, "measure")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentages_have_no_negative_zero() {
+        assert_eq!([-0.0001, 0.1234, -0.5, 1.5].map(percent), ["+0.0%", "+12.3%", "-50.0%", "+150%"]);
+        assert_eq!([0.05, 0.07, 0.025].map(threshold), ["5%", "7%", "2.5%"]);
+    }
+}
