@@ -30,7 +30,7 @@ use crate::exit::{DONE, Outcome};
     args_override_self = true
 )]
 #[command(
-    after_help = "Example:\n  rocpd trace -o app -- ./app\n  rocpd analyze -i rocpd-output-data/app_results.db"
+    after_help = "Example:\n  rocpd trace -o app -- ./app\n  rocpd analyze -i app_results.db"
 )]
 struct Cli {
     /// Print the version

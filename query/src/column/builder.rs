@@ -40,7 +40,7 @@ impl ColumnBuilder {
     }
 
     #[inline]
-pub fn push_null(&mut self) {
+    pub fn push_null(&mut self) {
         fn pad<T: Default>(values: &mut Vec<T>) -> usize {
             values.push(T::default());
             values.len() - 1
@@ -96,7 +96,7 @@ pub fn push_null(&mut self) {
 
     /// Bytes that are not UTF-8 become replacement characters.
     #[inline(always)]
-pub fn push_text(&mut self, text: &[u8]) {
+    pub fn push_text(&mut self, text: &[u8]) {
         match &mut self.values {
             Values::Text(keys, dictionary) => keys.push(dictionary.key(text)),
             _ => self.push_parsed(&String::from_utf8_lossy(text)),
@@ -143,4 +143,3 @@ pub fn push_text(&mut self, text: &[u8]) {
         })
     }
 }
-

@@ -51,8 +51,8 @@ impl Dictionary {
     }
 
     pub fn bytes(&self) -> usize {
- self.bytes.len()
-}
+        self.bytes.len()
+    }
 
     pub fn finish(self) -> Result<StringArray> {
         if i32::try_from(self.bytes.len()).is_err() {

@@ -157,4 +157,3 @@ fn take<T: ArrowPrimitiveType>(array: &PrimitiveArray<T>, rows: &[u32]) -> Primi
         .filter(|nulls| nulls.null_count() > 0);
     PrimitiveArray::new(values.into(), nulls)
 }
-

@@ -129,8 +129,10 @@ impl KeyIndex {
 
     #[inline]
     fn get(&self, key: i64) -> Option<i64> {
-        let dense = usize::try_from(key).ok().and_then(|place| self.dense.get(place)).filter(|&&rowid| rowid != 0);
-        let sparse = self.sparse.binary_search_by_key(&key, |entry| entry.0).ok().map(|place| self.sparse[place].1);
+        let dense =
+            usize::try_from(key).ok().and_then(|place| self.dense.get(place)).filter(|&&rowid| rowid != 0);
+        let sparse =
+            self.sparse.binary_search_by_key(&key, |entry| entry.0).ok().map(|place| self.sparse[place].1);
         match (dense.map(|&rowid| i64::from(rowid)), sparse) {
             (Some(dense), Some(sparse)) => Some(dense.min(sparse)),
             (dense, sparse) => dense.or(sparse),
@@ -151,7 +153,9 @@ impl KeyIndexes {
         let index = self.index(part, link)?;
         let mut rowids = ColumnBuilder::new(Kind::Integer, keys.len());
         if keys.null_count() > 0 || !rowids.try_extend(keys.values().iter().map(|&key| index.get(key))) {
-            keys.iter().for_each(|key| rowids.push(key.and_then(|key| index.get(key)).map_or(Value::Null, Value::Integer)));
+            keys.iter().for_each(|key| {
+                rowids.push(key.and_then(|key| index.get(key)).map_or(Value::Null, Value::Integer))
+            });
         }
         Ok(rowids.finish()?.integers())
     }

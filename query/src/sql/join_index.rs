@@ -143,4 +143,3 @@ impl JoinIndex {
         (&self.batches[entry.batch as usize], entry.row as usize)
     }
 }
-

@@ -38,7 +38,7 @@ impl ResultBuilder {
             places: Vec::new(),
             values: no_values(),
         };
-        Self { columns: statement.columns().into_iter().map(column).collect(), rows: 0, text_bytes: 0 }
+        Self { columns: statement.columns().map(column).collect(), rows: 0, text_bytes: 0 }
     }
 
     pub fn push(&mut self, row: &Row<'_>) {

@@ -146,10 +146,7 @@ impl Cell<'_> {
     }
 
     /// Gathers at least the first `wanted` bytes of the payload, following its overflow pages.
-    pub fn gather(
-        &self,
-        pages: &Pages<'_>,
-        wanted: usize) -> Result<Vec<u8>, InputProblem> {
+    pub fn gather(&self, pages: &Pages<'_>, wanted: usize) -> Result<Vec<u8>, InputProblem> {
         let geometry = pages.geometry;
         if wanted > self.size || self.size as u64 > geometry.page_count * geometry.page_size as u64 {
             return Err(bad_page());

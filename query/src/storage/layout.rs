@@ -29,9 +29,17 @@ pub fn varint(bytes: &[u8]) -> Option<(u64, &[u8])> {
 pub enum Slot {
     Null,
     Constant(u8),
-    Integer { offset: u32, size: u8 },
-    Real { offset: u32 },
-    Text { offset: u32, size: u32 },
+    Integer {
+        offset: u32,
+        size: u8,
+    },
+    Real {
+        offset: u32,
+    },
+    Text {
+        offset: u32,
+        size: u32,
+    },
     /// The row is older than the column.
     Absent,
 }
@@ -59,7 +67,11 @@ pub struct Layouts {
 
 impl Layouts {
     pub fn new(positions: Vec<usize>) -> Self {
-        Self { slots: vec![Slot::Null; positions.len()], positions, known: vec![Default::default(); REMEMBERED] }
+        Self {
+            slots: vec![Slot::Null; positions.len()],
+            positions,
+            known: vec![Default::default(); REMEMBERED],
+        }
     }
 
     /// Keeps memory bounded where headers hardly repeat. Earlier layouts are void after it.
@@ -72,14 +84,18 @@ impl Layouts {
     /// `None` if the header is malformed, or not all in `payload`.
     #[inline(always)]
     pub fn of(&mut self, payload: &[u8]) -> Option<Layout> {
-        let (Some(bytes), Some(size @ 1..=32)) = (payload.first_chunk::<32>(), payload.first().map(|&size| u32::from(size))) else {
+        let (Some(bytes), Some(size @ 1..=32)) =
+            (payload.first_chunk::<32>(), payload.first().map(|&size| u32::from(size)))
+        else {
             return self.parse(payload);
         };
         let (halves, _) = bytes.as_chunks();
-        let kept = |half: usize, bytes: u32| u128::from_le_bytes(halves[half]) & !u128::MAX.unbounded_shl(8 * bytes);
+        let kept =
+            |half: usize, bytes: u32| u128::from_le_bytes(halves[half]) & !u128::MAX.unbounded_shl(8 * bytes);
         let header = [kept(0, size), kept(1, size.saturating_sub(16))];
         let folded = header[0] ^ header[1].rotate_left(4);
-        let hash = (folded as u64 ^ ((folded >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash =
+            (folded as u64 ^ ((folded >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let place = (hash >> (64 - REMEMBERED.ilog2())) as usize;
         if self.known[place].0 != header {
             self.known[place] = (header, self.parse(payload)?);

@@ -66,12 +66,19 @@ impl<'a> RowDecoder<'a> {
 
     #[cold]
     fn push_spilled(&mut self, cell: &Cell<'_>, pages: &Pages<'_>) -> Result<(), InputProblem> {
-        let header_size = varint(cell.bytes).and_then(|(size, _)| usize::try_from(size).ok()).ok_or_else(bad_row)?;
+        let header_size =
+            varint(cell.bytes).and_then(|(size, _)| usize::try_from(size).ok()).ok_or_else(bad_row)?;
         let header = cell.gather(pages, header_size.min(MOST_BYTES_PER_ROW))?;
-        let layout = self.layouts.of(&header).filter(|layout| layout.extent as usize <= cell.size).ok_or_else(bad_row)?;
+        let layout = self
+            .layouts
+            .of(&header)
+            .filter(|layout| layout.extent as usize <= cell.size)
+            .ok_or_else(bad_row)?;
         let held: usize = self.wanted.iter().map(|column| column.builder.text_bytes()).sum();
         if layout.extent as usize > MOST_BYTES_PER_ROW || held > MOST_TEXT_PER_BATCH {
-            return Err(InputProblem::TooLarge("a row may have 64 MiB, and the rows of one batch 1 GiB".to_owned()));
+            return Err(InputProblem::TooLarge(
+                "a row may have 64 MiB, and the rows of one batch 1 GiB".to_owned(),
+            ));
         }
         self.decode(&[(&cell.gather(pages, layout.extent as usize)?, layout)]);
         Ok(())
@@ -80,7 +87,8 @@ impl<'a> RowDecoder<'a> {
     fn decode(&mut self, rows: &[Row<'_>]) {
         for (column, Wanted { builder, default, .. }) in self.wanted.iter_mut().enumerate() {
             let slots = &self.layouts.slots[column..];
-            let located = || rows.iter().map(|&(payload, layout)| (payload, slots[layout.first_slot as usize]));
+            let located =
+                || rows.iter().map(|&(payload, layout)| (payload, slots[layout.first_slot as usize]));
             let are_all_integers = builder.try_extend(located().map(|(payload, slot)| match slot {
                 Slot::Integer { offset, size } => Some(integer(&payload[offset as usize..], size)),
                 Slot::Constant(number) => Some(number.into()),
@@ -91,12 +99,18 @@ impl<'a> RowDecoder<'a> {
             }
             for (payload, slot) in located() {
                 match slot {
-                    Slot::Text { offset, size } => builder.push_text(&payload[offset as usize..][..size as usize]),
+                    Slot::Text { offset, size } => {
+                        builder.push_text(&payload[offset as usize..][..size as usize])
+                    }
                     Slot::Null => builder.push_null(),
-                    Slot::Integer { offset, size } => builder.push_integer(integer(&payload[offset as usize..], size)),
+                    Slot::Integer { offset, size } => {
+                        builder.push_integer(integer(&payload[offset as usize..], size))
+                    }
                     Slot::Constant(number) => builder.push_integer(number.into()),
                     Slot::Real { offset } => {
-                        builder.push_real(f64::from_bits(integer(&payload[offset as usize..], 8).cast_unsigned()));
+                        builder.push_real(f64::from_bits(
+                            integer(&payload[offset as usize..], 8).cast_unsigned(),
+                        ));
                     }
                     Slot::Absent => builder.push(*default),
                 }

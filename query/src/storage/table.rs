@@ -11,8 +11,8 @@ use super::Pages;
 use super::btree::{self, Cell, Leaf, LeafPage};
 use super::record::{RowDecoder, Wanted};
 use crate::InputProblem;
-use crate::search::gallop;
 use crate::column::{Column, ColumnBuilder};
+use crate::search::gallop;
 
 /// Leaves of this many bytes make one task: some ten thousand rows, whose columns stay in the cache.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -190,7 +190,11 @@ impl Reader<'_> {
     fn visit(
         &mut self,
         leaves: &[Leaf],
-        mut choose: impl for<'p> FnMut(&Leaf, LeafPage<'p>, &mut Vec<Option<Cell<'p>>>) -> Result<(), InputProblem>,
+        mut choose: impl for<'p> FnMut(
+            &Leaf,
+            LeafPage<'p>,
+            &mut Vec<Option<Cell<'p>>>,
+        ) -> Result<(), InputProblem>,
     ) -> Result<(), InputProblem> {
         let page_size = self.pages.geometry.page_size;
         let mut buffer = vec![0; RUN_BYTES.min(leaves.len() * page_size)];

@@ -1,0 +1,140 @@
+"""Measures rocpd beside a baseline that works as AMD's converter does, and beside the sqlite3 shell."""
+
+import argparse
+import os
+import sqlite3
+import sys
+from pathlib import Path
+
+from measure import Command, Cost, best, duration, heading, row
+from traces import Traces, suffix
+
+ROOT = Path(__file__).resolve().parent.parent
+CORES = len(os.sched_getaffinity(0))
+RECORDS = ["rocpd_kernel_dispatch", "rocpd_region", "rocpd_event", "rocpd_memory_copy"]
+
+# Each job, how many times faster than the baseline it has to be, and the base tables that it reads.
+JOBS = [
+    ("convert -f csv", 20, RECORDS),
+    ("convert -f parquet", 20, [*RECORDS, "rocpd_arg"]),
+    ("convert -f pftrace", 12, [*RECORDS, "rocpd_arg"]),
+    ("summary", 30, RECORDS),
+    ("analyze critical-path", 10, [*RECORDS, "rocpd_arg"]),
+]
+
+
+class Benchmark:
+    def __init__(self, options: argparse.Namespace) -> None:
+        options.directory.mkdir(parents=True, exist_ok=True)
+        self.rocpd: Path = options.rocpd
+        self.tools: Path = options.shared / "tools"
+        self.output: Path = options.directory / "output"
+        self.traces = Traces(options.directory, self.tools, options.steps)
+
+    def job(self, job: str, trace: Path, tries: int = 3) -> Cost:
+        place: Command = ["-d", self.output] if job.startswith("convert") else []
+        return best([self.rocpd, *job.split(), "-i", trace, *place], output=self.output, tries=tries)
+
+    def jobs(self) -> None:
+        trace = self.traces.standard()
+        floors = [best(*bare_scan(trace, tables)) for _, _, tables in JOBS]
+        baseline = best([sys.executable, self.tools / "baseline.py", trace, self.output], output=self.output)
+        heading("Jobs", "Job", "Time", "Times faster", "Target", "Peak memory", "Cores busy", "Floor")
+        row("baseline", duration(baseline.seconds), "1", "", *usage(baseline), "")
+        for (job, target, _), floor in zip(JOBS, floors, strict=True):
+            cost = self.job(job, trace)
+            gain = f"{baseline.seconds / cost.seconds:.0f}"
+            row(f"`{job}`", duration(cost.seconds), gain, str(target), *usage(cost), duration(floor.seconds))
+
+    def queries(self) -> None:
+        trace = self.traces.standard()
+        heading("Queries", "Query", "`rocpd query`", "`sqlite3`", "Times faster")
+        for entry in (ROOT / "benches/queries.sql").read_text().split("-- ")[1:]:
+            title, sql = entry.split("\n", 1)
+            ours = best([self.rocpd, "query", "-i", trace, "--format", "csv", "-o", "-", "--query", sql])
+            shell = best(["sqlite3", "-readonly", "-csv", trace, sql])
+            row(title, duration(ours.seconds), duration(shell.seconds), f"{shell.seconds / ours.seconds:.1f}")
+
+    def small(self) -> None:
+        trace, sample = self.traces.standard(), ROOT / "examples/sample.db"
+        heading("Less than the whole", "Job", "Whole trace", "A 1% window", "`examples/sample.db`")
+        for job, _, _ in JOBS:
+            costs = [
+                self.job(job, trace),
+                self.job(f"{job} --start 50% --end 51%", trace),
+                self.job(job, sample),
+            ]
+            row(f"`{job}`", *(duration(cost.seconds) for cost in costs))
+
+    def files(self) -> None:
+        ranks = self.traces.ranks(1024)
+        heading("The same records in 1,024 files", "Job", "Time", "Peak memory", "Cores busy")
+        for job, _, _ in JOBS:
+            cost = self.job(job, ranks)
+            row(f"`{job}`", duration(cost.seconds), *usage(cost))
+
+    def large(self) -> None:
+        trace, tenfold = self.traces.standard(), self.traces.tenfold()
+        heading("Ten times the size", "Job", "Time", "Growth", "Peak memory", "With `--memory-limit 256M`")
+        for job, _, _ in JOBS:
+            before, after = self.job(job, trace), self.job(job, tenfold)
+            limited = self.job(f"{job} --memory-limit 256M", tenfold, tries=1)
+            within = f"{duration(limited.seconds)}, {usage(limited)[0]}"
+            row(
+                f"`{job}`",
+                duration(after.seconds),
+                f"{after.seconds / before.seconds:.1f}",
+                usage(after)[0],
+                within,
+            )
+
+
+def usage(cost: Cost) -> tuple[str, str]:
+    return f"{cost.resident_mb:.0f} MB", f"{cost.cpu_seconds / cost.seconds:.1f}"
+
+
+def bare_scan(trace: Path, tables: list[str]) -> list[Command]:
+    """A sqlite3 shell per core, each of which reads every column of its share of the tables' rows."""
+    db = sqlite3.connect(f"{trace.resolve().as_uri()}?mode=ro", uri=True)
+    scripts = [""] * CORES
+    for stored in (table + suffix(db) for table in tables):
+        counts = ", ".join(f'count("{column[1]}")' for column in db.execute(f"PRAGMA table_info({stored})"))
+        share = db.execute(f"SELECT max(id) FROM {stored}").fetchone()[0] // CORES + 1
+        for core in range(CORES):
+            scripts[core] += (
+                f"SELECT {counts} FROM {stored} WHERE id >= {core * share} AND id < {(core + 1) * share};"
+            )
+    return [["sqlite3", "-readonly", trace, script] for script in scripts]
+
+
+def main() -> None:
+    parts = ["jobs", "queries", "small", "files", "large"]
+    parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", default=parts, metavar="PART", help=f"of {', '.join(parts)}; default all"
+    )
+    parser.add_argument(
+        "--steps", type=int, default=10_000, help="the size of the trace, at 100 kernels a step"
+    )
+    parser.add_argument("--rocpd", type=Path, default=ROOT / "target/release/rocpd")
+    parser.add_argument(
+        "--directory", type=Path, default=ROOT / "target/bench", help="needs 15 GB for all parts"
+    )
+    parser.add_argument(
+        "--shared",
+        type=Path,
+        default=os.environ.get("ROCPD_SHARED", ROOT.parent / "shared"),
+        help="where tools/make_trace.py and tools/baseline.py are",
+    )
+    options = parser.parse_args()
+    if not set(options.parts) <= set(parts):
+        parser.error(f"the parts are {', '.join(parts)}")
+    if not (options.shared / "tools/baseline.py").exists():
+        parser.error(f"{options.shared} has no tools/baseline.py; name the directory with --shared")
+    benchmark = Benchmark(options)
+    for part in options.parts:
+        getattr(benchmark, part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""Times commands, and prints the results as Markdown tables."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True, order=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    resident_mb: float
+
+
+def once(*commands: Command) -> Cost:
+    """Runs the commands side by side, with their results thrown away."""
+    with tempfile.TemporaryFile() as errors:
+        began = time.perf_counter()
+        children = [
+            subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) for command in commands
+        ]
+        ended = [os.wait4(child.pid, 0) for child in children]
+        seconds = time.perf_counter() - began
+        if any(status != 0 for _, status, _ in ended):
+            errors.seek(0)
+            raise SystemExit(f"{commands} failed:\n{errors.read().decode()}")
+    cpu_seconds = sum(usage.ru_utime + usage.ru_stime for _, _, usage in ended)
+    return Cost(seconds, cpu_seconds, max(usage.ru_maxrss for _, _, usage in ended) / 1024)
+
+
+def best(*commands: Command, output: Path | None = None, tries: int = 3) -> Cost:
+    """The fastest of some tries, each of which starts without the `output` of the one before."""
+    costs = []
+    for _ in range(tries):
+        costs.append(once(*commands))
+        if output:
+            shutil.rmtree(output, ignore_errors=True)
+    return min(costs)
+
+
+def heading(title: str, *columns: str) -> None:
+    print(f"\n### {title}\n")
+    row(*columns)
+    print("|---" + "|---:" * (len(columns) - 1) + "|")
+
+
+def row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 0.1 else f"{seconds:.2f} s"
