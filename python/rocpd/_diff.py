@@ -1,0 +1,60 @@
+"""The comparison of two runs."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Literal
+
+from . import _display, _native
+from ._trace import Trace, open
+from ._types import AnyPath, Paths
+
+
+class Comparison:
+    """What `rocpd.diff` found."""
+
+    def __init__(self, handle: _native.Comparison) -> None:
+        self._handle = handle
+
+    @property
+    def regressed(self) -> bool:
+        """Whether `rocpd diff` would exit with status 3."""
+        return _native.regressed(self._handle)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All of it, as `rocpd diff --format json` lays it out."""
+        return _native.comparison_fields(self._handle)
+
+    def render(self, format: Literal["console", "md", "json", "junit", "html"] = "console") -> str:
+        """As `rocpd diff --format` prints it."""
+        return _native.render_comparison(self._handle, format)
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def __repr__(self) -> str:
+        return f"<rocpd.Comparison: {_native.render_comparison(self._handle, 'headline')}>"
+
+    def _repr_html_(self) -> str:
+        return _display.Frame(self.render("html"), 600)._repr_html_()
+
+
+def diff(
+    base: Trace | Paths,
+    new: Trace | Paths,
+    *,
+    threshold: float | None = None,
+    budgets: AnyPath | None = None,
+    step: str | None = None,
+    warmup: int | None = None,
+) -> Comparison:
+    """Compares two runs, each of one or more repeats.
+
+    `threshold` is the slowdown allowed, as a fraction: 0.05 unless the `budgets` file sets another.
+    `step` names the marker of a step, and `warmup` is the number of steps to set aside.
+    """
+    if threshold is not None and not threshold >= 0:
+        raise ValueError(f"the threshold is a fraction such as 0.05, not {threshold}")
+    before, after = (side if isinstance(side, Trace) else open(side) for side in (base, new))
+    gate = (None if budgets is None else os.fspath(budgets), threshold)
+    return Comparison(_native.diff(before._handle, after._handle, (step, warmup), gate))
