@@ -99,13 +99,7 @@ fn pool(sizes: &[Profiles<'_>]) -> Pairs {
 }
 
 impl Matcher<'_> {
-    fn kernel(
-        &self,
-        name: &str,
-        launch: Option<Launch>,
-        sizes: &[Profiles<'_>],
-        mut pairs: Pairs,
-    ) -> Matched {
+    fn kernel(&self, name: &str, launch: Option<Launch>, sizes: &[Profiles<'_>], pairs: Pairs) -> Matched {
         let durations = [0, 1].map(|side| {
             let mut all = Sketch::default();
             sizes.iter().flat_map(|size| &size[side]).for_each(|profile| all.merge(&profile.durations));
@@ -114,7 +108,9 @@ impl Matcher<'_> {
         let share = |side: usize| durations[side].total() / self.kernel_times[side].max(1.0);
         let share = share(0).max(share(1));
         let [base, new] = [0, 1].map(|side| distribution(&durations[side], self.sides[side].repeats.len()));
-        pairs.loose = pairs.places() < LEAST_PAIRED;
+        let per_rank = |side: usize, count: u64| count as f64 / self.sides[side].ranks() as f64;
+        let pairs = Pairs { loose: pairs.places() < LEAST_PAIRED, ..pairs }
+            .made_from([per_rank(0, base.count), per_rank(1, new.count)]);
         // One side may run it during warm-up only.
         let is_comparable = base.count > 0 && new.count > 0;
         Matched {

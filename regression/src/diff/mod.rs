@@ -71,7 +71,8 @@ fn time_measures(sides: &[Measured; 2], gate: &Gate) -> Vec<(Metric, Measure)> {
         let [base, new] = sides
             .each_ref()
             .map(|side| side.repeats.iter().map(|repeat| series_of(metric, repeat)).collect::<Vec<_>>());
-        let (pairs, is_comparable) = (Pairs::align(&base, &new), same_work || metric == Metric::Step);
+        let pairs = Pairs::align(&base, &new).made_from(sides.each_ref().map(|side| side.steps() as f64));
+        let is_comparable = same_work || metric == Metric::Step;
         (pairs.places() > 0).then(|| (metric, Measure { pairs, rule: gate.time_rule(metric), is_comparable }))
     };
     [Metric::Elapsed, Metric::Steady, Metric::Step].into_iter().filter_map(measure).collect()

@@ -149,7 +149,6 @@ impl Series<'_> {
     }
 
     /// Without steps, fewer dispatches may just mean a shorter run.
-
     fn only_ran_less_often(&self, reference: &[&Value], change: f64) -> bool {
         let before = median(&reference.iter().filter_map(|value| value.count).collect::<Vec<_>>());
         self.has_steps

@@ -33,6 +33,9 @@ pub struct Pairs {
     pub new: Vec<Vec<f64>>,
     /// Whether to distrust the pairing, and count the samples' own spread as noise too.
     pub loose: bool,
+    /// Whether a place stands for many more samples on one side. Spikes then blend into that
+    /// side's level, and leaving them out of the other alone would make a difference up.
+    pub lopsided: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +82,12 @@ impl Pairs {
     pub fn align(base: &[&[f64]], new: &[&[f64]]) -> Self {
         let length = base.iter().chain(new).map(|series| series.len()).min().unwrap_or(0);
         let cut = |side: &[&[f64]]| side.iter().map(|series| resample(series, length)).collect();
-        Self { base: cut(base), new: cut(new), loose: false }
+        Self { base: cut(base), new: cut(new), ..Self::default() }
+    }
+
+    /// Takes note of how many samples the series of each side were made from.
+    pub fn made_from(self, [base, new]: [f64; 2]) -> Self {
+        Self { lopsided: base.max(new) > 2.0 * base.min(new), ..self }
     }
 
     /// The number of places.
@@ -114,7 +122,7 @@ impl Pairs {
         let (base, new) = (mean_series(&self.base), mean_series(&self.new));
         let ratios: Vec<f64> = base.iter().zip(&new).map(|(&base, &new)| log(new) - log(base)).collect();
         let kept = without_spikes(&ratios);
-        if kept.len() == ratios.len() || kept.len() < LEAST_SAMPLES {
+        if self.lopsided || kept.len() == ratios.len() || kept.len() < LEAST_SAMPLES {
             return whole;
         }
         // What takes most of the time on both sides is the program, however odd its ratio.
@@ -137,18 +145,14 @@ impl Pairs {
 
         let are_systematic = whole.interval.is_some_and(|all| !(all.low..=all.high).contains(&calm.change()));
         let is_shown_slower = calm.interval.is_some_and(|interval| interval.low > threshold);
-        let keep_spikes = match is_shown_slower {
-            true => are_systematic && whole.change() <= threshold,
-            false => are_systematic || whole.change() > threshold,
-        };
-        if keep_spikes { whole } else { calm }
+        if are_systematic || !is_shown_slower && whole.change() > threshold { whole } else { calm }
     }
 
     fn only(&self, places: &[usize]) -> Self {
         let pick = |side: &[Vec<f64>]| {
             side.iter().map(|series| places.iter().map(|&place| series[place]).collect()).collect()
         };
-        Self { base: pick(&self.base), new: pick(&self.new), loose: self.loose }
+        Self { base: pick(&self.base), new: pick(&self.new), ..*self }
     }
 
     fn estimate_whole(&self, tail: f64) -> Estimate {
@@ -213,7 +217,8 @@ mod tests {
                 .map(|_| run(&mut noise, is_new).iter().map(|value| value * scale).collect())
                 .collect()
         };
-        let mut trial = || Pairs { base: side(false), new: side(true), loose: false }.estimate(TAIL, 0.05);
+        let mut trial =
+            || Pairs { base: side(false), new: side(true), ..Pairs::default() }.estimate(TAIL, 0.05);
         (0..TRIALS).filter(|_| trial().interval.is_some_and(|interval| interval.low > 0.05)).count()
     }
 
@@ -242,6 +247,19 @@ mod tests {
         };
         assert!(alarms(1, 1.0, spiky) <= 1);
         assert!(alarms(1, 1.1, spiky) >= TRIALS * 98 / 100);
+    }
+
+    #[test]
+    fn a_much_longer_run_with_the_same_spikes_raises_no_alarm() {
+        let mut noise = Noise(4);
+        for _ in 0..20 {
+            let mut sample = |_| 2e4 * noise.factor(0.02) * if noise.uniform() < 0.03 { 10.0 } else { 1.0 };
+            let [base, new] = [100, 20_000].map(|count| (0..count).map(&mut sample).collect::<Vec<f64>>());
+            let pairs = Pairs::align(&[&base], &[&new]).made_from([100.0, 20_000.0]);
+            // A base that happens to have no spike really does look faster.
+            let has_spikes = base.iter().filter(|&&value| value > 1e5).count() > 1;
+            assert!(!has_spikes || pairs.estimate(TAIL, 0.05).interval.unwrap().low <= 0.05);
+        }
     }
 
     #[test]
