@@ -1,187 +1,69 @@
 //! Gives the slices of one block their names, categories and annotations.
+//!
+//! All that a layer declares is first made a column of numbers, with text as the ids of interned
+//! strings. One tight loop then writes any of them.
 
 use arrow_array::RecordBatch;
+use arrow_buffer::ScalarBuffer;
 use rocpd_query::{Columns, Result, Texts};
 use rustc_hash::FxHashMap;
 
 use super::attachments::Attached;
 use super::block::{Event, Pool, StringId, Strings};
 use super::extdata::Extdata;
+use super::fields::{annotation, event};
 use super::layers::{Layer, Note, Title};
+use super::wire::{ABSENT, PairColumn};
 use crate::timeline::{Category, Numbers, Roster, UNNAMED, category_of};
 
-const TIME_NOTES: [&str; 3] = ["begin_ns", "end_ns", "delta_ns"];
+/// A value for each row, or [`ABSENT`].
+type Column = ScalarBuffer<i64>;
 
-/// A text column whose entries are interned when they are first used.
-struct Interned {
-    texts: Texts,
-    pool: Pool,
-    /// For each entry of the dictionary, its id once it has one, and 0 if it is to be passed over.
-    ids: Vec<Option<StringId>>,
-}
-
-impl Interned {
-    fn new(batch: &RecordBatch, column: &str, pool: Pool) -> Result<Self> {
-        let texts = batch.texts(column)?;
-        let ids = texts.dictionary().map(|text| text.is_empty().then_some(0)).collect();
-        Ok(Self { texts, pool, ids })
-    }
-
-    /// The id of what `show` makes of a row's text.
-    #[inline(always)]
-    fn shown(&mut self, row: usize, strings: &mut Strings, show: fn(&str) -> &str) -> Option<StringId> {
-        let intern = || strings.intern(self.pool, show(self.texts.get(row).unwrap_or_default()));
-        Some(*self.ids[self.texts.key(row)?].get_or_insert_with(intern)).filter(|&id| id != 0)
-    }
-
-    #[inline(always)]
-    fn get(&mut self, row: usize, strings: &mut Strings) -> Option<StringId> {
-        self.shown(row, strings, |text| text)
-    }
-}
-
-/// Annotation values that are made from numbers, of which there are few different ones.
-struct Spelled<K> {
-    latest: Option<(K, StringId)>,
-    ids: FxHashMap<K, StringId>,
-}
-
-impl<K: Copy + Eq + std::hash::Hash> Spelled<K> {
-    fn new() -> Self {
-        Self { latest: None, ids: FxHashMap::default() }
-    }
-
-    #[inline(always)]
-    fn get(&mut self, key: K, strings: &mut Strings, spell: impl FnOnce() -> String) -> StringId {
-        if let Some((_, id)) = self.latest.filter(|(latest, _)| *latest == key) {
-            return id;
-        }
-        let id = *self.ids.entry(key).or_insert_with(|| strings.intern(Pool::AnnotationValue, &spell()));
-        self.latest = Some((key, id));
-        id
-    }
-}
-
-/// A [`Note`] with its columns at hand and its name interned.
-enum Bound {
-    Number(StringId, Numbers),
-    Text(StringId, Interned),
-    Fixed(StringId, StringId),
-    Agent(StringId, Numbers, Spelled<i64>),
-    Size(StringId, Box<[Numbers; 3]>, Spelled<[i64; 3]>),
-    Operation(StringId, Interned),
-    Graph([StringId; 2], Numbers, Numbers),
-    Kfd,
-}
-
-pub struct Annotator<'a> {
-    roster: &'a Roster,
-    recording: usize,
-    titles: Vec<Interned>,
-    default_title: StringId,
-    categories: Option<Interned>,
-    default_category: StringId,
-    time_names: [StringId; 3],
-    /// The column, and each entry of its dictionary.
-    extdata: Option<(Texts, Vec<Extdata>)>,
-    notes: Vec<Bound>,
+pub struct Annotator {
+    titles: Column,
+    categories: Column,
+    notes: Vec<PairColumn>,
+    /// The `extdata` column and each entry of its dictionary, if any has fields of the kernel driver's.
+    kfd: Option<(Texts, Vec<Extdata>)>,
     attached: Option<(Numbers, Attached)>,
 }
 
-impl<'a> Annotator<'a> {
+impl Annotator {
     pub fn new(
         layer: &Layer,
-        roster: &'a Roster,
+        roster: &Roster,
         batch: &RecordBatch,
         attached: &[RecordBatch],
         strings: &mut Strings,
     ) -> Result<Self> {
-        let (columns, default_title) = match layer.title {
-            Title::Fixed(title) => (&[][..], title),
-            Title::FirstOf(columns) => (columns, UNNAMED),
-            Title::Message => (&["name"][..], UNNAMED),
-        };
-        let (categories, default_category) = match layer.category {
-            Category::Fixed(category) => (None, category),
-            Category::OfRow => (Some(Interned::new(batch, "category", Pool::Category)?), category_of("")),
-        };
-        let extdata = matches!(layer.title, Title::Message).then(|| batch.texts("extdata")).transpose()?;
+        let extdata = batch.texts("extdata").ok();
         let extdata = extdata.map(|texts| (texts.clone(), texts.dictionary().map(Extdata::parse).collect()));
-        let mut taken = TIME_NOTES.to_vec();
-        let time_names = TIME_NOTES.map(|name| strings.intern(Pool::AnnotationName, name));
-        let notes = layer.notes.iter().map(|&note| bind(note, batch, strings, &mut taken));
-        let notes = notes.collect::<Result<_>>()?;
-        let attached = Some(Attached::index(attached, &taken, strings)?).filter(|rows| !rows.is_empty());
-        Ok(Self {
-            roster,
-            recording: roster.recording(batch)?,
-            titles: columns
-                .iter()
-                .map(|name| Interned::new(batch, name, Pool::EventName))
-                .collect::<Result<_>>()?,
-            default_title: strings.intern(Pool::EventName, default_title),
-            categories,
-            default_category: strings.intern(Pool::Category, default_category),
-            time_names,
-            extdata,
-            notes,
-            attached: attached
-                .map(|rows| Numbers::of(batch, "event_id").map(|ids| (ids, rows)))
-                .transpose()?,
-        })
+        let mut binder = Binder { batch, roster, strings, extdata, notes: Vec::new(), names: Vec::new() };
+        let (starts, ends) = (binder.numbers(layer.times[0])?, binder.numbers(layer.times[1])?);
+        let durations = starts.iter().zip(&ends).map(|(start, end)| end.saturating_sub(*start)).collect();
+        for (name, times) in [("begin_ns", starts), ("end_ns", ends), ("delta_ns", durations)] {
+            binder.add(name, annotation::INTEGER, times);
+        }
+        layer.notes.iter().try_for_each(|&note| binder.bind(note))?;
+        let (titles, categories) = (binder.titles(layer.title)?, binder.categories(layer.category)?);
+
+        let wants_kfd = layer.notes.iter().any(|note| matches!(note, Note::Kfd));
+        let kfd = binder.extdata.filter(|(_, all)| wants_kfd && all.iter().any(|data| !data.kfd.is_empty()));
+        let attached =
+            Some(Attached::index(attached, &binder.names, binder.strings)?).filter(|rows| !rows.is_empty());
+        let attached =
+            attached.map(|rows| Numbers::of(batch, "event_id").map(|ids| (ids, rows))).transpose()?;
+        Ok(Self { titles, categories, notes: binder.notes, kfd, attached })
     }
 
-    /// `start` and `end` are the row's times as stored.
     #[inline]
-    pub fn annotate(&mut self, row: usize, start: i64, end: i64, event: &mut Event<'_>) {
-        let extdata = self.extdata.as_ref().and_then(|(texts, entries)| entries.get(texts.key(row)?));
-        let title = match extdata.and_then(|extdata| extdata.message.as_deref()) {
-            Some(message) => Some(event.strings.intern(Pool::EventName, message)),
-            None => self.titles.iter_mut().find_map(|titles| titles.get(row, event.strings)),
-        };
-        let category = self.categories.as_mut().and_then(|all| all.shown(row, event.strings, category_of));
-        event.title(title.unwrap_or(self.default_title), category.unwrap_or(self.default_category));
-        event.integer(self.time_names[0], start);
-        event.integer(self.time_names[1], end);
-        event.integer(self.time_names[2], end.saturating_sub(start));
-        for note in &mut self.notes {
-            match note {
-                Bound::Number(name, numbers) => {
-                    if let Some(number) = numbers.get(row) {
-                        event.integer(*name, number);
-                    }
-                }
-                Bound::Operation(name, _) if let Some(Extdata { operation: Some(text), .. }) = extdata => {
-                    event.new_text(*name, text);
-                }
-                Bound::Text(name, texts) | Bound::Operation(name, texts) => {
-                    if let Some(text) = texts.get(row, event.strings) {
-                        event.text(*name, text);
-                    }
-                }
-                Bound::Fixed(name, text) => event.text(*name, *text),
-                Bound::Agent(name, indexes, spelled) => {
-                    if let Some(index) = indexes.get(row) {
-                        let spell = || self.roster.agent(self.recording, Some(index)).hyphenated();
-                        let text = spelled.get(index, event.strings, spell);
-                        event.text(*name, text);
-                    }
-                }
-                Bound::Size(name, sizes, spelled) => {
-                    let size = std::array::from_fn(|axis| sizes[axis].get(row).unwrap_or_default());
-                    let text = spelled.get(size, event.strings, || spell_size(size));
-                    event.text(*name, text);
-                }
-                Bound::Graph(names, graphs, nodes) => {
-                    if let Some(graph) = graphs.get(row).filter(|&graph| graph != 0) {
-                        event.integer(names[0], graph);
-                        event.integer(names[1], nodes.get(row).unwrap_or_default());
-                    }
-                }
-                Bound::Kfd => {
-                    extdata.iter().flat_map(|data| &data.kfd).for_each(|field| annotate_kfd(field, event))
-                }
-            }
+    pub fn annotate(&self, row: usize, event: &mut Event<'_>) {
+        event.title(self.titles[row] as StringId, self.categories[row] as StringId);
+        event.annotations(&self.notes, row);
+        if let Some((texts, entries)) = &self.kfd
+            && let Some(key) = texts.key(row)
+        {
+            entries[key].kfd.iter().for_each(|field| annotate_kfd(field, event));
         }
         if let Some((events, attached)) = &self.attached
             && let Some(event_id) = events.get(row)
@@ -191,33 +73,157 @@ impl<'a> Annotator<'a> {
     }
 }
 
-fn bind(
-    note: Note,
-    batch: &RecordBatch,
+/// Turns a layer's declarations into columns.
+struct Binder<'a> {
+    batch: &'a RecordBatch,
+    roster: &'a Roster,
+    strings: &'a mut Strings,
+    extdata: Option<(Texts, Vec<Extdata>)>,
+    notes: Vec<PairColumn>,
+    names: Vec<&'static str>,
+}
+
+impl Binder<'_> {
+    fn bind(&mut self, note: Note) -> Result<()> {
+        const VALUES: Pool = Pool::AnnotationValue;
+        let (name, texts) = match note {
+            Note::Number(name, column) => {
+                self.add(name, annotation::INTEGER, self.numbers(column)?);
+                return Ok(());
+            }
+            Note::Graph => return self.bind_graph(),
+            Note::Kfd => return Ok(()),
+            Note::Text(name, column) => (name, self.texts(column, VALUES, |text| text)?),
+            Note::Fixed(name, text) => (name, self.constant(VALUES, text)),
+            Note::Operation => {
+                let names = self.texts("name", VALUES, |text| text)?;
+                ("operation", self.extdata_or(names, VALUES, |data| &data.operation))
+            }
+            Note::Agent(name, column) => {
+                let (roster, recording) = (self.roster, self.roster.recording(self.batch)?);
+                (name, self.spelled([column], |[index]| roster.agent(recording, Some(index)).hyphenated())?)
+            }
+            Note::Size(name, columns) => (name, self.spelled(*columns, spell_size)?),
+        };
+        self.add(name, annotation::TEXT_ID, texts);
+        Ok(())
+    }
+
+    fn bind_graph(&mut self) -> Result<()> {
+        let graphs = self.numbers("graph_exec_id")?;
+        for name in ["graph_exec_id", "graph_node_id"] {
+            let ids = self.numbers(name)?;
+            let of_graphs = ids.iter().zip(&graphs).map(|(&id, &graph)| if graph == 0 { ABSENT } else { id });
+            self.add(name, annotation::INTEGER, of_graphs.collect());
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, name: &'static str, field: u64, values: Column) {
+        self.names.push(name);
+        if values.iter().any(|&value| value != ABSENT) {
+            let name = (annotation::NAME_ID, self.strings.intern(Pool::AnnotationName, name));
+            self.notes.push(PairColumn::new(event::ANNOTATION, name, field, values));
+        }
+    }
+
+    fn titles(&mut self, title: Title) -> Result<Column> {
+        let (columns, fallback) = match title {
+            Title::Fixed(title) => (&[][..], title),
+            Title::FirstOf(columns) => (columns, UNNAMED),
+            Title::Message => (&["name"][..], UNNAMED),
+        };
+        let mut titles = self.constant(Pool::EventName, fallback);
+        for column in columns.iter().rev() {
+            titles = or_else(&self.texts(column, Pool::EventName, |text| text)?, &titles);
+        }
+        Ok(self.extdata_or(titles, Pool::EventName, |data| &data.message))
+    }
+
+    fn categories(&mut self, category: Category) -> Result<Column> {
+        Ok(match category {
+            Category::Fixed(category) => self.constant(Pool::Category, category),
+            Category::OfRow => {
+                let known = self.texts("category", Pool::Category, category_of)?;
+                or_else(&known, &self.constant(Pool::Category, category_of("")))
+            }
+        })
+    }
+
+    fn numbers(&self, column: &str) -> Result<Column> {
+        let numbers = self.batch.integers(column)?;
+        Ok(match arrow_array::Array::null_count(numbers) {
+            0 => numbers.values().clone(),
+            _ => numbers.iter().map(|number| number.unwrap_or(ABSENT)).collect(),
+        })
+    }
+
+    fn constant(&mut self, pool: Pool, text: &str) -> Column {
+        vec![self.strings.intern(pool, text) as i64; self.batch.num_rows()].into()
+    }
+
+    /// What `show` makes of each text that is not empty.
+    fn texts(&mut self, column: &str, pool: Pool, show: fn(&str) -> &str) -> Result<Column> {
+        let texts = self.batch.texts(column)?;
+        let entries: Vec<_> = texts.dictionary().map(|text| (!text.is_empty()).then(|| show(text))).collect();
+        Ok(intern_entries(&texts, &entries, self.batch.num_rows(), pool, self.strings))
+    }
+
+    /// A member of each row's `extdata` or, where that lacks it, `fallback`.
+    fn extdata_or(
+        &mut self,
+        fallback: Column,
+        pool: Pool,
+        member: fn(&Extdata) -> &Option<String>,
+    ) -> Column {
+        let Some((texts, all)) = &self.extdata else { return fallback };
+        let entries: Vec<_> = all.iter().map(|data| member(data).as_deref()).collect();
+        if entries.iter().all(Option::is_none) {
+            return fallback;
+        }
+        or_else(&intern_entries(texts, &entries, fallback.len(), pool, self.strings), &fallback)
+    }
+
+    /// Text that is made from numbers, of which there are few different ones.
+    fn spelled<const N: usize>(
+        &mut self,
+        names: [&str; N],
+        spell: impl Fn([i64; N]) -> String,
+    ) -> Result<Column> {
+        let columns: Vec<Column> = names.iter().map(|name| self.numbers(name)).collect::<Result<_>>()?;
+        let (mut ids, mut latest) = (FxHashMap::default(), ([ABSENT; N], ABSENT));
+        let id = |row: usize| {
+            let key: [i64; N] = std::array::from_fn(|place| columns[place][row]);
+            if key != latest.0 {
+                let intern = || self.strings.intern(Pool::AnnotationValue, &spell(key)) as i64;
+                latest = (
+                    key,
+                    if key.contains(&ABSENT) { ABSENT } else { *ids.entry(key).or_insert_with(intern) },
+                );
+            }
+            latest.1
+        };
+        Ok((0..self.batch.num_rows()).map(id).collect())
+    }
+}
+
+/// The id of each row's entry, which stands for that of the dictionary of `texts`. Only those in use are interned.
+fn intern_entries(
+    texts: &Texts,
+    entries: &[Option<&str>],
+    rows: usize,
+    pool: Pool,
     strings: &mut Strings,
-    taken: &mut Vec<&'static str>,
-) -> Result<Bound> {
-    let mut named = |name| {
-        taken.push(name);
-        strings.intern(Pool::AnnotationName, name)
+) -> Column {
+    let mut ids = vec![None; entries.len()];
+    let mut id = |key: usize| {
+        *ids[key].get_or_insert_with(|| entries[key].map_or(ABSENT, |text| strings.intern(pool, text) as i64))
     };
-    let (numbers, texts) =
-        (|column| Numbers::of(batch, column), |column| Interned::new(batch, column, Pool::AnnotationValue));
-    Ok(match note {
-        Note::Number(name, column) => Bound::Number(named(name), numbers(column)?),
-        Note::Text(name, column) => Bound::Text(named(name), texts(column)?),
-        Note::Fixed(name, text) => Bound::Fixed(named(name), strings.intern(Pool::AnnotationValue, text)),
-        Note::Agent(name, column) => Bound::Agent(named(name), numbers(column)?, Spelled::new()),
-        Note::Size(name, &[x, y, z]) => {
-            Bound::Size(named(name), Box::new([numbers(x)?, numbers(y)?, numbers(z)?]), Spelled::new())
-        }
-        Note::Operation => Bound::Operation(named("operation"), texts("name")?),
-        Note::Graph => {
-            let columns @ [graph, node] = ["graph_exec_id", "graph_node_id"];
-            Bound::Graph(columns.map(named), numbers(graph)?, numbers(node)?)
-        }
-        Note::Kfd => Bound::Kfd,
-    })
+    (0..rows).map(|row| texts.key(row).map_or(ABSENT, &mut id)).collect()
+}
+
+fn or_else(first: &[i64], second: &[i64]) -> Column {
+    first.iter().zip(second).map(|(&first, &second)| if first == ABSENT { second } else { first }).collect()
 }
 
 fn spell_size([x, y, z]: [i64; 3]) -> String {
@@ -228,7 +234,7 @@ fn annotate_kfd((name, value): &(&str, serde_json::Value), event: &mut Event<'_>
     let name = event.strings.intern(Pool::AnnotationName, name);
     match (value.as_i64(), value.as_str()) {
         (Some(number), _) => event.integer(name, number),
-        (_, Some(text)) => event.new_text(name, text),
-        _ => event.new_text(name, &value.to_string()),
+        (_, Some(text)) => event.text(name, text),
+        _ => event.text(name, &value.to_string()),
     }
 }

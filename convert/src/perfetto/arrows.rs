@@ -8,7 +8,7 @@ pub type FlowId = u64;
 /// Marks an end that a slice has taken.
 const TAKEN: FlowId = 0;
 /// Slices come in nearly the order of their keys, so most ends lie this close to the last one found.
-const NEAR: usize = 64;
+const NEAR: usize = 32;
 
 /// The ends of arrows in one recording, each waiting for the slice that has its key.
 #[derive(Clone, Default)]
@@ -32,14 +32,26 @@ impl Ends {
             self.ends.par_sort_unstable();
             self.is_sorted = true;
         }
-        let near = self.cursor.saturating_sub(NEAR)..self.ends.len().min(self.cursor + NEAR);
+        self.seek(key);
+        while let Some(end) = self.ends.get_mut(self.cursor).filter(|end| end.0 == key && end.1 != TAKEN) {
+            receive(std::mem::replace(&mut end.1, TAKEN));
+            self.cursor += 1;
+        }
+    }
+
+    /// Moves the cursor to the first end whose key is not below `key`.
+    #[inline]
+    fn seek(&mut self, key: i64) {
         let is_before = |&(other, _): &(i64, FlowId)| other < key;
-        let is_near = self.ends[..near.start].last().is_none_or(is_before)
-            && !self.ends.get(near.end).is_some_and(is_before);
-        let range = if is_near { near } else { 0..self.ends.len() };
-        self.cursor = range.start + self.ends[range].partition_point(is_before);
-        let waiting = self.ends[self.cursor..].iter_mut().take_while(|end| end.0 == key && end.1 != TAKEN);
-        waiting.for_each(|end| receive(std::mem::replace(&mut end.1, TAKEN)));
+        for reach in [0, NEAR, self.ends.len()] {
+            let range = self.cursor.saturating_sub(reach)..self.ends.len().min(self.cursor + reach);
+            if self.ends[..range.start].last().is_none_or(is_before)
+                && !self.ends.get(range.end).is_some_and(is_before)
+            {
+                self.cursor = range.start + self.ends[range].partition_point(is_before);
+                return;
+            }
+        }
     }
 }
 

@@ -84,7 +84,7 @@ impl Attached {
             match values.get(row as usize) {
                 Value::Integer(number) => event.integer(name, number),
                 Value::Real(number) => event.real(name, number),
-                Value::Text(text) => event.new_text(name, text),
+                Value::Text(text) => event.text(name, text),
                 Value::Null => {}
             }
         }

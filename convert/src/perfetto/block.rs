@@ -7,7 +7,7 @@ use flate2::write::ZlibEncoder;
 use rustc_hash::FxHashMap;
 
 use super::fields::{annotation, event, interned, packet, trace};
-use super::wire::Wire;
+use super::wire::{PairColumn, Wire};
 
 /// Perfetto asks that a compressed packet stay under 512 KB. Cutting the input here sees to that.
 const COMPRESSED_INPUT_BYTES: usize = 400 << 10;
@@ -68,19 +68,17 @@ impl Event<'_> {
     }
 
     #[inline(always)]
+    pub fn annotations(&mut self, columns: &[PairColumn], row: usize) {
+        self.wire.pairs(columns, row);
+    }
+
     pub fn integer(&mut self, name: StringId, value: i64) {
         self.wire.pair(event::ANNOTATION, (annotation::NAME_ID, name), (annotation::INTEGER, value as u64));
     }
 
-    #[inline(always)]
-    pub fn text(&mut self, name: StringId, value: StringId) {
-        self.wire.pair(event::ANNOTATION, (annotation::NAME_ID, name), (annotation::TEXT_ID, value));
-    }
-
-    /// As [`text`](Self::text), for a value that may not be interned yet.
-    pub fn new_text(&mut self, name: StringId, value: &str) {
+    pub fn text(&mut self, name: StringId, value: &str) {
         let value = self.strings.intern(Pool::AnnotationValue, value);
-        self.text(name, value);
+        self.wire.pair(event::ANNOTATION, (annotation::NAME_ID, name), (annotation::TEXT_ID, value));
     }
 
     pub fn real(&mut self, name: StringId, value: f64) {

@@ -22,7 +22,7 @@ use crate::Result;
 use crate::timeline::{Lanes, Numbers, ProcessKey, Roster, TrackKey, TrackKeys, drawn_span, id_or_unknown};
 
 /// Room for a kernel with all its annotations.
-const BYTES_PER_SLICE: usize = 200;
+const BYTES_PER_SLICE: usize = 192;
 /// In place of the lane of a row that is not drawn.
 const HIDDEN: Uuid = 0;
 
@@ -209,13 +209,13 @@ fn times<'a>(layer: &Layer, batch: &'a RecordBatch) -> rocpd_query::Result<[&'a 
 
 fn encode(layer: &Layer, roster: &Roster, encoding: Encoding, job: Job) -> Result<Encoded> {
     let mut block = Block::new(encoding, job.lanes.len() * BYTES_PER_SLICE);
-    let mut annotator = Annotator::new(layer, roster, &job.batch, &job.attached, &mut block.strings)?;
+    let annotator = Annotator::new(layer, roster, &job.batch, &job.attached, &mut block.strings)?;
     let ([starts, ends], has_end) = (times(layer, &job.batch)?, !layer.is_instant());
     let (mut arrows_out, mut arrows_in) = (job.arrows_out.iter().peekable(), job.arrows_in.iter().peekable());
     for (row, ((&lane, &start), &end)) in job.lanes.iter().zip(starts).zip(ends).enumerate() {
         let Some(span) = drawn_span(start, end).filter(|_| lane != HIDDEN) else { continue };
         block.slice(lane, span.start, has_end.then_some(span.end), |event| {
-            annotator.annotate(row, start, end, event);
+            annotator.annotate(row, event);
             while let Some(&(_, flow)) = arrows_out.next_if(|arrow| arrow.0 == row) {
                 event.arrow_out(flow);
             }

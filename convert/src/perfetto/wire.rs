@@ -3,6 +3,8 @@
 //! A message library would build each of millions of events as a tree, and then walk it twice.
 //! This appends fields as they come, and fills in a message's length when it ends.
 
+use arrow_buffer::ScalarBuffer;
+
 const VARINT: u64 = 0;
 const FIXED_64: u64 = 1;
 const DELIMITED: u64 = 2;
@@ -10,6 +12,33 @@ const DELIMITED: u64 = 2;
 const ONE_BYTE: u64 = 1 << 7;
 /// The numbers below this take at most eight.
 const ONE_WORD: u64 = 1 << 56;
+
+/// A head of up to 7 bytes, and a value of up to 10.
+const MOST_PAIR_BYTES: usize = 17;
+
+/// In a [`PairColumn`], a row that has no pair. No id, size or time is this low.
+pub const ABSENT: i64 = i64::MIN;
+
+/// For each row, a [pair](Wire::pair) in which only the second value differs.
+pub struct PairColumn {
+    /// The bytes before that value, with a length that does not count it yet.
+    head: u64,
+    head_bytes: usize,
+    values: ScalarBuffer<i64>,
+}
+
+impl PairColumn {
+    /// The head has to fit: `field` and `first.0` below 16, `first.1` below 16,384, `second_field` below 2,048.
+    pub fn new(field: u64, first: (u64, u64), second_field: u64, values: ScalarBuffer<i64>) -> Self {
+        let mut head = Wire::default();
+        head.message(field, |pair| {
+            pair.number(first.0, first.1);
+            pair.varint(second_field << 3 | VARINT);
+        });
+        let word = head.0.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        Self { head: word, head_bytes: head.len(), values }
+    }
+}
 
 #[derive(Default)]
 pub struct Wire(Vec<u8>);
@@ -62,25 +91,41 @@ impl Wire {
         self.delimited::<2>(field, fill);
     }
 
-    /// A message of two numbers, each with its field. Most of a trace is such pairs.
+    /// A message of two numbers, each with its field.
     #[inline(always)]
     pub fn pair(&mut self, field: u64, first: (u64, u64), second: (u64, u64)) {
-        let tags = [field << 3 | DELIMITED, first.0 << 3 | VARINT, second.0 << 3 | VARINT];
-        if tags[0] | tags[1] | first.1 >= ONE_BYTE || tags[2] >= ONE_BYTE * ONE_BYTE || second.1 >= ONE_WORD {
-            return self.wide_pair(field, first, second);
-        }
-        let ((tag, tag_bytes), (value, value_bytes)) = (short_varint(tags[2]), short_varint(second.1));
-        let length = 2 + tag_bytes + value_bytes;
-        self.word(tags[0] | (length as u64) << 8 | tags[1] << 16 | first.1 << 24 | tag << 32, 4 + tag_bytes);
-        self.word(value, value_bytes);
-    }
-
-    #[inline(never)]
-    fn wide_pair(&mut self, field: u64, first: (u64, u64), second: (u64, u64)) {
         self.message(field, |pair| {
             pair.number(first.0, first.1);
             pair.number(second.0, second.1);
         });
+    }
+
+    /// The pairs that `columns` have in one row. Most of a trace is written here.
+    #[inline(always)]
+    pub fn pairs(&mut self, columns: &[PairColumn], row: usize) {
+        let mut at = self.0.len();
+        self.0.resize(at + MOST_PAIR_BYTES * columns.len(), 0);
+        let room = &mut self.0[..];
+        for PairColumn { head, head_bytes, values } in columns {
+            let value = values[row] as u64;
+            let (low, high, value_bytes) = if value < ONE_BYTE {
+                (value, 0, 1)
+            } else if value < ONE_WORD {
+                let (word, bytes) = short_varint(value);
+                (word, 0, bytes)
+            } else if value != ABSENT as u64 {
+                let (word, bytes) = short_varint(value / ONE_WORD);
+                (spread(value % ONE_WORD) | CONTINUED, word, 8 + bytes)
+            } else {
+                continue;
+            };
+            let (pair, head_bytes) = (&mut room[at..at + MOST_PAIR_BYTES], head_bytes % 8);
+            pair[..8].copy_from_slice(&(head + ((value_bytes as u64) << 8)).to_le_bytes());
+            pair[head_bytes..][..8].copy_from_slice(&low.to_le_bytes());
+            pair[head_bytes + 8..][..2].copy_from_slice(&(high as u16).to_le_bytes());
+            at += head_bytes + value_bytes;
+        }
+        self.0.truncate(at);
     }
 
     #[inline(always)]
@@ -178,14 +223,17 @@ mod tests {
     }
 
     #[test]
-    fn the_quick_pair_equals_the_general_one() {
-        for value in boundaries() {
-            for (name, field) in [(1, 4), (127, 17), (128, 4)] {
-                let (mut quick, mut general) = (Wire::default(), Wire::default());
-                quick.pair(4, (1, name), (field, value));
-                general.wide_pair(4, (1, name), (field, value));
-                assert_eq!(quick.0, general.0, "{name} {field} {value}");
+    fn a_row_of_columns_equals_its_pairs() {
+        let heads = [(1, 4), (127, 17), (16_383, 17)];
+        let values: ScalarBuffer<i64> = boundaries().map(|value| value as i64).collect();
+        let columns = heads.map(|(name, field)| PairColumn::new(4, (1, name), field, values.clone()));
+        let (mut quick, mut plain) = (Wire::default(), Wire::default());
+        for (row, &value) in values.iter().enumerate() {
+            quick.pairs(&columns, row);
+            for (name, field) in heads.into_iter().filter(|_| value != ABSENT) {
+                plain.pair(4, (1, name), (field, value as u64));
             }
+            assert_eq!(quick.0, plain.0, "{value}");
         }
     }
 
