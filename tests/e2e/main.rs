@@ -8,4 +8,5 @@ mod docs;
 mod files;
 mod reading;
 mod regression;
+mod report;
 mod timelines;

@@ -8,6 +8,7 @@ mod info;
 mod manual;
 mod query;
 mod regression;
+mod report;
 mod summary;
 
 use clap::Subcommand;
@@ -26,6 +27,7 @@ pub enum Command {
     Analyze(analyze::Command),
     #[command(flatten)]
     Regression(regression::Command),
+    Report(report::Report),
     #[command(flatten)]
     Files(files::Command),
     Completions(manual::Completions),
@@ -46,6 +48,7 @@ impl Command {
             Self::Summary(command) => command.run(),
             Self::Analyze(command) => command.run(),
             Self::Regression(command) => command.run(),
+            Self::Report(command) => command.run(),
             Self::Files(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Man(command) => command.run(),

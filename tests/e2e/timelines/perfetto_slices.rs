@@ -60,7 +60,7 @@ fn a_tangle_of_overlaps_reads_back_exactly() {
     for (index, span) in tangled_spans(9000).enumerate() {
         let call = trace.call(&format!("call {}", index % 200), span.clone(), &[]);
         match index % 16 {
-            0 => drop(trace.kernel(Kernel::new(&format!("kernel {index}"), span))),
+            0 => _ = trace.kernel(Kernel::new(&format!("kernel {index}"), span)),
             1 => trace.copy(StackId(0), 1, span, (0, 1), 8),
             2 => trace.hip_event(call, (1, 1), span, 16, None),
             3 => trace.mark("mark", span.start),

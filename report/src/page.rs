@@ -1,0 +1,70 @@
+//! Renders the templates. All that they print is escaped, but for our own assets, charts and JSON.
+
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior, Value};
+use rocpd_convert::screen;
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+const TEMPLATES: [(&str, &str); 6] = [
+    ("base.html", include_str!("../templates/base.html")),
+    ("parts.html", include_str!("../templates/parts.html")),
+    ("trace.html", include_str!("../templates/trace.html")),
+    ("recording.html", include_str!("../templates/recording.html")),
+    ("diff.html", include_str!("../templates/diff.html")),
+    ("history.html", include_str!("../templates/history.html")),
+];
+
+const ASSETS: [(&str, &str); 5] = [
+    ("style_css", include_str!("../assets/style.css")),
+    ("page_js", include_str!("../assets/page.js")),
+    ("timeline_data_js", include_str!("../assets/timeline_data.js")),
+    ("timeline_paint_js", include_str!("../assets/timeline_paint.js")),
+    ("timeline_js", include_str!("../assets/timeline.js")),
+];
+
+const SHORT_NAME_WIDTH: usize = 64;
+
+pub fn render(template: &str, page: impl Serialize) -> Result<String> {
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    for (name, source) in TEMPLATES {
+        templates.add_template(name, source).map_err(Error::drawing)?;
+    }
+    for (name, source) in ASSETS {
+        templates.add_global(name, Value::from_safe_string(source.to_owned()));
+    }
+    templates.add_global("version", env!("CARGO_PKG_VERSION"));
+    templates.add_filter("duration", screen::duration);
+    templates.add_filter("thousands", screen::count);
+    templates.add_filter("short", short_name);
+    templates
+        .add_filter("share", |part: f64, whole: f64| percent(if whole > 0.0 { part / whole } else { 0.0 }));
+    templates.add_filter("percent", percent);
+    templates.add_filter("signed_percent", signed_percent);
+    templates.add_filter("signed_duration", |nanoseconds: f64| signed(nanoseconds, screen::duration));
+    templates.get_template(template).and_then(|template| template.render(Serde(page))).map_err(Error::drawing)
+}
+
+/// A name as a label. The whole of it belongs nearby.
+pub fn short_name(name: &str) -> String {
+    screen::abbreviate(&rocpd_query::short_name(name), SHORT_NAME_WIDTH)
+}
+
+fn percent(fraction: f64) -> String {
+    format!("{:.1}%", 100.0 * fraction)
+}
+
+pub fn signed_percent(fraction: f64) -> String {
+    signed(fraction, percent)
+}
+
+fn signed(value: f64, show: fn(f64) -> String) -> String {
+    format!("{}{}", if value < 0.0 { '−' } else { '+' }, show(value.abs()))
+}
+
+/// JSON that cannot end the script element it stands in, nor open a comment there.
+pub fn script_json(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string(value).map_err(Error::drawing)?.replace('<', "\\u003c"))
+}
