@@ -26,7 +26,7 @@ pub enum AdviceKind {
     Kernel,
     /// The GPU waits for launches. At stake: what the run saves without their cost.
     LaunchBound,
-    /// The GPU runs dry when the host waits for it. At stake: those gaps.
+    /// The GPU runs dry when the host waits for it. At stake: the calls' time on the critical path, and those gaps.
     Synchronisation,
     /// Streams queue up behind each other. At stake: what a queue for each saves.
     SharedQueue,
@@ -34,9 +34,9 @@ pub enum AdviceKind {
     NullStream,
     /// Copies block their thread. At stake: their time on the critical path.
     BlockingCopy,
-    /// Asynchronous copies are not hidden. At stake: their time on the critical path.
+    /// Asynchronous copies are not hidden. At stake: what the run saves if they take no time.
     ExposedCopy,
-    /// Collectives are not hidden. At stake: their time on the critical path.
+    /// Collectives are not hidden. At stake: what the run saves if they take no time.
     ExposedCollective,
     /// The host's own work holds the GPU up. At stake: its time on the critical path.
     HostBound,
@@ -83,6 +83,15 @@ fn advice(
     action: impl Into<String>,
 ) -> Option<Advice> {
     Some(Advice { kind, at_stake_ns, finding: finding.into(), action: action.into() })
+}
+
+/// Even without their parameters, the names of generated kernels run to hundreds of characters.
+fn brief(kernel: &str) -> String {
+    const MOST_CHARACTERS: usize = 40;
+    let name = short_name(kernel);
+    name.char_indices()
+        .nth(MOST_CHARACTERS)
+        .map_or_else(|| name.clone(), |(end, _)| format!("{}…", &name[..end]))
 }
 
 /// Time by the name of a call.
@@ -170,24 +179,27 @@ impl Analysis {
         advice(
             AdviceKind::Kernel,
             stake,
-            format!(
-                "{} is the compute kernel with the most time on the critical path.",
-                short_name(&top.name)
-            ),
+            format!("{} is the compute kernel with the most time on the critical path.", brief(&top.name)),
             "Tune it first: this is what running it twice as fast would save.",
         )
     }
 
     fn about_synchronisation(&self, span: Span) -> Option<Advice> {
         let records = self.records();
-        let mut bubbles = Tally::default();
-        for gap in reaching(self.device_gaps(), span, |gap| gap.span) {
-            let is_sync = |&call: &CallId| !records.role(call).submits_work();
-            if let Some(call) = gap.blocked_in.filter(is_sync) {
-                bubbles.add(records.api(call).name, shared(gap.span, span));
+        let mut lost = Tally::default();
+        for segment in reaching(self.path(), span, |segment| segment.span) {
+            if let Some(call) = segment.activity.call().filter(|&call| records.role(call).is_explicit_sync())
+            {
+                lost.add(records.api(call).name, shared(segment.span, span));
             }
         }
-        let (top, stake) = bubbles.summary()?;
+        for gap in reaching(self.device_gaps(), span, |gap| gap.span) {
+            if let Some(call) = gap.blocked_in.filter(|&call| !records.role(call).submits_work()) {
+                let after_call = Span { start: records.calls[call].end, end: span.end };
+                lost.add(records.api(call).name, shared(gap.span, after_call));
+            }
+        }
+        let (top, stake) = lost.summary()?;
         let is_top = |call: Option<CallId>| call.is_some_and(|call| records.api(call).name == top);
         let calls =
             self.program.dependencies.iter().filter(|it| it.kind == WaitKind::HostSync && is_top(it.call));
@@ -245,6 +257,15 @@ impl Analysis {
                 _ => {}
             }
         }
+        // Another branch takes over once these are gone, so their time on the path overstates the gain.
+        let if_free = |wanted, on_path: i64| match on_path > span.duration() / LEAST_SHARE {
+            true => on_path.min(self.saving(|node, _, lag| match self.graph.instant(node) {
+                Instant::WorkEnd(work) if purpose(&records.work[work]) == wanted => Some(0),
+                Instant::UnseenEnd(_) if wanted == Purpose::Copy => Some(lag.min(0)),
+                _ => Some(lag),
+            })),
+            false => 0,
+        };
         let blocking = blocking.summary().and_then(|(top, stake)| {
             let name = &records.names[top];
             let action = match name.contains("Async") {
@@ -262,13 +283,13 @@ impl Analysis {
             blocking,
             advice(
                 AdviceKind::ExposedCopy,
-                copy_ns,
+                if_free(Purpose::Copy, copy_ns),
                 "Copies are on the critical path.",
                 "Copy earlier on a stream of its own, or keep the data on the GPU.",
             ),
             advice(
                 AdviceKind::ExposedCollective,
-                collective_ns,
+                if_free(Purpose::Collective, collective_ns),
                 "Collectives are on the critical path.",
                 "Overlap them with compute; rocpd analyze ranks shows whether they wait for one rank.",
             ),

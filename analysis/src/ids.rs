@@ -20,6 +20,8 @@ pub trait Id: Copy {
 macro_rules! ids {
     ($($name:ident),*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        // Unaligned, so that an enum around one takes five bytes and not eight.
+        #[repr(Rust, packed)]
         pub struct $name(NonZeroU32);
 
         impl Id for $name {
@@ -30,7 +32,7 @@ macro_rules! ids {
 
             #[inline]
             fn index(self) -> usize {
-                self.0.get() as usize - 1
+                { self.0 }.get() as usize - 1
             }
         }
 

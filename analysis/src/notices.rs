@@ -43,6 +43,10 @@ impl Analysis {
                 count(program.unmatched_waits, "wait is", "waits are")
             )
         });
+        tell(self.graph.blind_syncs > 0, &|| {
+            let syncs = count(self.graph.blind_syncs, "synchronisation is", "synchronisations are");
+            format!("{syncs} taken to wait for what ended last, as the {place} lacks the stream or the event")
+        });
         tell(has_kernels && !has_copies && self.graph.unseen_copies > 0, &|| {
             format!(
                 "{} no copy or kernel in the {place}; add --memory-copy-trace to rocprofv3",

@@ -100,7 +100,7 @@ impl Analysis {
         let streams: FxHashSet<_> =
             lanes.iter().map(|&(_, stream)| self.program.streams[stream].id.ok_or(stream)).collect();
         let (gpus, [copy_overlap, collective_overlap]) = self.gpu_use();
-        let mut waits = self.wait_totals();
+        let mut waits = self.wait_totals(false);
         waits.retain(|wait| wait.stall_ns > 0);
         waits.truncate(COSTLIEST_WAITS);
         Overview {
@@ -141,11 +141,16 @@ impl Analysis {
     /// The kernels and copies of each GPU that has any, by start.
     pub(crate) fn work_by_gpu(&self) -> Vec<(i64, Vec<&Work>)> {
         let records = self.records();
+        // A copy counts for the GPU of its stream: rocprofiler-systems has been seen to name another.
+        let gpu_of = |work: &Work| match work.is_copy {
+            true => self.program.streams[work.stream].gpu,
+            false => records.places[work.place].gpu,
+        };
         let mut gpus: Vec<_> =
             GpuId::all(records.gpus.len()).map(|gpu| (records.gpu_index(gpu), Vec::new())).collect();
         self.work_by_start()
             .iter()
-            .for_each(|&work| gpus[records.place(work).gpu].1.push(&records.work[work]));
+            .for_each(|&work| gpus[gpu_of(&records.work[work])].1.push(&records.work[work]));
         gpus.retain(|(_, work)| !work.is_empty());
         gpus.sort_by_key(|&(index, _)| index);
         gpus

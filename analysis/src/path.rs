@@ -90,7 +90,7 @@ impl Activity {
             Self::Work(_) => PathKind::Kernel,
             Self::Call(call) => match records.role(call) {
                 role if role.launches() => PathKind::Launch,
-                role if role.puts_barrier() || role.is_explicit_sync() || role.polls() => PathKind::Sync,
+                role if role.puts_barrier() || role.is_explicit_sync() => PathKind::Sync,
                 _ => PathKind::Host,
             },
             Self::Unseen(call) if records.role(call) == Role::Callback => PathKind::Host,

@@ -71,7 +71,7 @@ fn by_key<K: Ord>(sums: Vec<(K, Sum)>) -> (Vec<(K, Sum)>, i64) {
 impl Totals {
     /// `dependencies`, by kind, waiter, producer and their queues.
     pub fn dependencies(trace: &Trace) -> Result<Self> {
-        let (mut waits, notices) = gather(trace, Analysis::wait_totals)?;
+        let (mut waits, notices) = gather(trace, |analysis| analysis.wait_totals(true))?;
         waits.sort_by(|a, b| a.key().cmp(&b.key()));
         waits.dedup_by(|next, sum| (next.key() == sum.key()).then(|| sum.absorb(next)).is_some());
         WaitTotal::sort(&mut waits);

@@ -128,12 +128,13 @@ impl Analysis {
         self.program.dependencies.iter().map(|dependency| is_critical(dependency) == Some(true)).collect()
     }
 
-    /// The costliest first.
-    pub(crate) fn wait_totals(&self) -> Vec<WaitTotal> {
+    /// The costliest first. Unless it `keeps_queues`, a call's waits for several queues are one.
+    pub(crate) fn wait_totals(&self, keeps_queues: bool) -> Vec<WaitTotal> {
         let records = self.records();
         let mut sums: FxHashMap<_, WaitTotal> = FxHashMap::default();
         for (dependency, is_critical) in self.program.dependencies.iter().zip(self.critical_dependencies()) {
             let &Dependency { kind, evidence, stall_ns, source_queue, queue, .. } = dependency;
+            let source_queue = source_queue.filter(|_| kind != WaitKind::HostSync || keeps_queues);
             let name = |work: Option<WorkId>| work.map(|work| records.work[work].name);
             let waiter = match kind {
                 WaitKind::HostSync => dependency.call.map(|call| records.api(call).name),

@@ -62,6 +62,12 @@ pub fn window(text: &[u8]) -> bool {
     TRACE.within(&window).and_then(|trace| trace.scan("kernels").count()).is_ok()
 }
 
+/// Parses the rule of a what-if, and tries it on a kernel's name.
+pub fn scale_rule(text: &[u8]) -> bool {
+    let rule = String::from_utf8_lossy(text).parse::<rocpd_analysis::ScaleRule>();
+    rule.map(|rule| rule.matches("void blas::gemm<float>(float const**, int [4])")).is_ok()
+}
+
 /// Expands the placeholders in an output name.
 pub fn placeholders(text: &[u8]) -> bool {
     !rocpd_capture::expand_placeholders(&String::from_utf8_lossy(text)).is_empty()

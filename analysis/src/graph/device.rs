@@ -1,4 +1,4 @@
-//! Adds kernels, copies and barriers to the graph.
+//! Adds kernels and copies to the graph.
 
 use super::builder::{Builder, Tail};
 use super::{BACK_TO_BACK_NS, Edge, Instant, Reason, SLOW_NS};
@@ -7,7 +7,7 @@ use crate::records::{Packet, Role, Work};
 use crate::time::MICROSECOND;
 
 /// Real kernels that wait for each other still overlap a little, by their timestamps.
-const OVERLAP_NS: i64 = 5 * MICROSECOND;
+pub const OVERLAP_NS: i64 = 5 * MICROSECOND;
 
 /// The call whose packets are being added.
 #[derive(Default)]
@@ -15,21 +15,21 @@ pub struct Launch {
     call: Option<(CallId, Role)>,
     /// How far the call has come, if it is traced.
     pub host: Option<NodeId>,
+    /// How far it had come when it last handed over a packet that ran before it returned.
+    progress: Option<NodeId>,
     /// Its stream's tail before it.
     before: Option<Tail>,
-    /// A graph runs on several queues at once. These are the tails that it has given them.
+    /// Whether it launches a graph that runs on several queues at once.
+    forks: bool,
+    /// The tails that it has then given those queues.
     branches: Vec<(Option<QueueId>, Tail)>,
     /// The barrier of its record or wait, if that was timed.
-    barrier: Option<Tail>,
+    pub barrier: Option<Tail>,
 }
 
 impl Launch {
-    pub fn of(call: CallId, role: Role, before: Option<Tail>) -> Self {
-        Self { call: Some((call, role)), before, ..Self::default() }
-    }
-
-    fn is_graph(&self) -> bool {
-        matches!(self.call, Some((_, Role::GraphLaunch)))
+    pub fn of(call: CallId, role: Role, before: Option<Tail>, forks: bool) -> Self {
+        Self { call: Some((call, role)), before, forks, ..Self::default() }
     }
 }
 
@@ -50,7 +50,7 @@ impl Builder<'_> {
         let branch = launch.branches.iter().position(|&(own, _)| own == queue);
         let before = match branch {
             Some(branch) => Some(launch.branches[branch].1),
-            None if launch.is_graph() => launch.before,
+            None if launch.forks => launch.before,
             None => self.streams[work.stream].tail,
         };
         let deadline = work.end.min(work.start + OVERLAP_NS);
@@ -73,7 +73,7 @@ impl Builder<'_> {
         let tail = overtaken.and_then(|before| self.join(&[before, own])).unwrap_or(own);
         match branch {
             Some(branch) => launch.branches[branch].1 = tail,
-            None if launch.is_graph() => launch.branches.push((queue, tail)),
+            None if launch.forks => launch.branches.push((queue, tail)),
             None => self.set_tail(work.stream, Some(tail)),
         }
     }
@@ -103,14 +103,14 @@ impl Builder<'_> {
 
     /// Adds an edge, unless the times contradict it or it is there already.
     #[inline]
-    fn follow(&mut self, from: NodeId, reason: Reason, deadline: i64) {
+    pub fn follow(&mut self, from: NodeId, reason: Reason, deadline: i64) {
         if self.graph.time(from) <= deadline && self.edges.iter().take(4).all(|edge| edge.from != from) {
             self.edges.push(Edge::new(from, reason));
         }
     }
 
     #[inline]
-    fn follow_queue(&mut self, queue: Option<QueueId>, stream: StreamId, deadline: i64) -> Option<Tail> {
+    pub fn follow_queue(&mut self, queue: Option<QueueId>, stream: StreamId, deadline: i64) -> Option<Tail> {
         let (tail, owner) = self.queues[queue?]?;
         let is_foreign = owner != stream && self.is_shared[queue?];
         self.follow(tail.node, if is_foreign { Reason::SharedQueue } else { Reason::StreamOrder }, deadline);
@@ -119,7 +119,7 @@ impl Builder<'_> {
 
     /// The null stream waits for every blocking stream of its GPU, and each of those for it.
     #[inline]
-    fn follow_null_stream(&mut self, stream: StreamId, deadline: i64) {
+    pub fn follow_null_stream(&mut self, stream: StreamId, deadline: i64) {
         let about = &self.program.streams[stream];
         if about.is_null {
             while let Some(other) = self.gpus[about.gpu].ahead_of_null.pop() {
@@ -137,7 +137,7 @@ impl Builder<'_> {
 
     /// When all that the packet follows so far had ended.
     #[inline]
-    fn ready(&self) -> i64 {
+    pub fn ready(&self) -> i64 {
         self.edges.iter().map(|edge| self.graph.time(edge.from)).max().unwrap_or(0)
     }
 
@@ -173,10 +173,16 @@ impl Builder<'_> {
     /// A packet that runs while its call still does, and was not held up on the GPU, shows when the
     /// call handed it over. That is how a staged copy alternates between host and GPU.
     #[inline]
-    fn follow_call(&mut self, launch: &mut Launch, time: i64) {
+    pub fn follow_call(&mut self, launch: &mut Launch, time: i64) {
         let (Some(host), Some((call, role))) = (&mut launch.host, launch.call) else { return };
         if self.graph.instant(*host) == Instant::CallEnd(call) {
-            return self.edges.push(Edge::new(*host, Reason::Launch));
+            // A graph that was running before its launch returned had been handed over by then.
+            let handed_over = launch
+                .progress
+                .filter(|_| role == Role::GraphLaunch && time - self.ready() <= BACK_TO_BACK_NS);
+            return self.edges.push(
+                handed_over.map_or(Edge::new(*host, Reason::Launch), |node| Edge::new(node, Reason::Submit)),
+            );
         }
         let (ready, progress) = (self.ready(), self.graph.time(*host));
         if time > progress && (ready < progress || time - ready > BACK_TO_BACK_NS) {
@@ -187,6 +193,7 @@ impl Builder<'_> {
             }
             *host = self.graph.push(time, Instant::CallProgress(call), &edges);
         }
+        launch.progress = Some(*host);
         self.edges.push(Edge::new(*host, Reason::Submit));
     }
 
@@ -206,51 +213,12 @@ impl Builder<'_> {
         }
     }
 
-    fn add_barrier(&mut self, id: BarrierId, launch: &mut Launch) {
-        let barrier = &self.records.barriers[id];
-        let (queue, deadline) = (self.records.places[barrier.place].queue, barrier.end + OVERLAP_NS);
-        let mut work = None;
-        for signal in barrier.signals.iter().flatten() {
-            let signal = match *signal {
-                Packet::Work(work) => self.end_of(work),
-                Packet::Barrier(other) => self.graph.barrier_nodes[other]
-                    .map(|node| Tail { node, work: self.behind.get(&node).copied() }),
-            };
-            if let Some(signal) = signal {
-                self.follow(signal.node, Reason::Signal, deadline);
-                work = self.later(work, signal.work);
-            }
-        }
-        if let Some(before) = self.streams[barrier.stream].tail.filter(|_| barrier.serves_event) {
-            self.follow(before.node, Reason::StreamOrder, deadline);
-            work = self.later(work, before.work);
-        }
-        let ahead = self.follow_queue(queue, barrier.stream, deadline);
-        work = self.later(work, ahead.and_then(|tail| tail.work));
-        self.follow_call(launch, barrier.end);
-        if self.edges.is_empty() {
-            self.edges.push(Edge::new(self.origin(), Reason::Bound));
-        }
-        let tail = Tail { node: self.graph.push(barrier.end, Instant::Barrier(id), &self.edges), work };
-        self.graph.barrier_nodes[id] = Some(tail.node);
-        self.behind.extend(work.map(|work| (tail.node, work)));
-        if let Some(queue) = queue {
-            self.queues[queue] = Some((tail, barrier.stream));
-        }
-        if barrier.serves_event {
-            launch.barrier = Some(tail);
-            let overtaken = self.streams[barrier.stream].tail.filter(|&before| self.time(before) > deadline);
-            let tail = overtaken.and_then(|before| self.join(&[before, tail])).unwrap_or(tail);
-            self.set_tail(barrier.stream, Some(tail));
-        }
-    }
-
     /// Adds what a call leaves on its stream besides the packets that were timed.
     #[inline]
     pub fn finish_launch(&mut self, id: CallId, packets: &[Packet], launch: Launch) {
         let (call, role) = (&self.records.calls[id], self.records.role(id));
         let Some(stream) = call.stream else { return };
-        let has_work = || packets.iter().any(|packet| matches!(packet, Packet::Work(_)));
+        let has_work = || packets.iter().any(|packet| packet.work().is_some());
         match role {
             Role::GraphLaunch if !launch.branches.is_empty() => {
                 let tails: Vec<Tail> = launch.branches.iter().map(|&(_, tail)| tail).collect();
@@ -276,38 +244,5 @@ impl Builder<'_> {
             }
             _ => {}
         }
-    }
-
-    fn add_untimed_barrier(
-        &mut self,
-        id: CallId,
-        stream: StreamId,
-        signal: Option<Tail>,
-        host: Option<NodeId>,
-    ) {
-        let (call, before) = (&self.records.calls[id], self.streams[stream].tail);
-        self.edges.clear();
-        self.edges.extend(signal.map(|signal| Edge::new(signal.node, Reason::Signal)));
-        if let Some(before) = before {
-            self.follow(before.node, Reason::StreamOrder, i64::MAX);
-        }
-        let ahead = self.follow_queue(call.queue, stream, i64::MAX);
-        self.follow_null_stream(stream, i64::MAX);
-        self.edges.extend(host.map(|host| Edge::new(host, Reason::Launch)));
-        if self.edges.is_empty() {
-            self.edges.push(Edge::new(self.origin(), Reason::Bound));
-        }
-        let work = [signal, before, ahead]
-            .into_iter()
-            .flatten()
-            .fold(None, |work, tail| self.later(work, tail.work));
-        let instant = if signal.is_some() { Instant::Wait(id) } else { Instant::Record(id) };
-        let tail = Tail { node: self.graph.push(self.ready(), instant, &self.edges), work };
-        self.graph.call_nodes[id] = Some(tail.node);
-        self.behind.extend(work.filter(|_| signal.is_none()).map(|work| (tail.node, work)));
-        if let Some(queue) = call.queue {
-            self.queues[queue] = Some((tail, stream));
-        }
-        self.set_tail(stream, Some(tail));
     }
 }

@@ -21,7 +21,9 @@ impl Builder<'_> {
     pub fn add_submission(&mut self, call: Option<CallId>, packets: &[Packet]) {
         let Some(id) = call else { return self.add_packets(packets, &mut Launch::default()) };
         let (call, role) = (&self.records.calls[id], self.records.role(id));
-        let mut launch = Launch::of(id, role, call.stream.and_then(|stream| self.streams[stream].tail));
+        let before = call.stream.and_then(|stream| self.streams[stream].tail);
+        let mut launch =
+            Launch::of(id, role, before, role == Role::GraphLaunch && self.spans_queues(packets));
         let mut later = packets;
         if self.program.is_traced(id) {
             if !self.threads.drives_gpu(call.thread) {
@@ -35,6 +37,11 @@ impl Builder<'_> {
         }
         self.add_packets(later, &mut launch);
         self.finish_launch(id, packets, launch);
+    }
+
+    fn spans_queues(&self, packets: &[Packet]) -> bool {
+        let mut queues = packets.iter().filter_map(|packet| self.records.place(packet.work()?).queue);
+        queues.next().is_some_and(|first| queues.any(|queue| queue != first))
     }
 
     fn start_call(&mut self, id: CallId) -> NodeId {
@@ -86,9 +93,11 @@ impl Builder<'_> {
         let deadline = call.end + skew;
         let ended_meanwhile = |tail: &Tail| (call.start..=deadline).contains(&self.time(*tail));
         match (role, call.stream) {
-            (Role::StreamSync | Role::Copy { promises_to_block: true }, Some(stream)) => {
-                self.reached_by(stream, deadline)
+            (Role::StreamSync, Some(stream)) => {
+                let own = self.reached_by(stream, deadline);
+                self.behind_other_streams(call, own).or(own)
             }
+            (Role::Copy { promises_to_block: true }, Some(stream)) => self.reached_by(stream, deadline),
             (Role::Copy { .. }, Some(stream)) if duration >= BACK_TO_BACK_NS => {
                 self.streams[stream].tail.filter(ended_meanwhile).or_else(|| self.throttle(call, stream))
             }
@@ -103,12 +112,28 @@ impl Builder<'_> {
             (Role::DeviceSync | Role::ImplicitSync, Some(null)) => {
                 self.drain(self.program.streams[null].gpu, deadline)
             }
-            // The file lacks the argument or the record. What ended last before the return will have been it.
+            // The file lacks the argument or the record. The path goes through what ended last, but no row names that.
             (Role::StreamSync | Role::EventSync, _) => {
-                self.ended_last_by(call.end).filter(|&tail| self.time(tail) >= call.start)
+                let guess = self.ended_last_by(call.end).filter(|&tail| self.time(tail) >= call.start)?;
+                self.graph.blind_syncs += 1;
+                Some(Tail { work: None, ..guess })
             }
             _ => None,
         }
+    }
+
+    /// A stream synchronises with a barrier of its own, and in a shared queue that comes after
+    /// the packets of other streams.
+    fn behind_other_streams(&mut self, call: &Call, own: Option<Tail>) -> Option<Tail> {
+        let (ahead, owner) = self.queues[call.queue?]?;
+        let (own, time) = (own?, self.time(ahead));
+        let has_held_up =
+            Some(owner) != call.stream && (call.start.max(self.time(own))..=call.end).contains(&time);
+        let edges = [Edge::new(own.node, Reason::Bound), Edge::new(ahead.node, Reason::SharedQueue)];
+        has_held_up.then(|| Tail {
+            node: self.graph.push(time, Instant::Join, &edges),
+            work: self.later(own.work, ahead.work),
+        })
     }
 
     /// The kernel whose end let a slow launch go on. A host that runs far ahead of the GPU is held

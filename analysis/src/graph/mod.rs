@@ -18,6 +18,7 @@
 //!
 //! Nodes are stored after all that they depend on, so each question is one sweep, forth or back.
 
+mod barriers;
 mod builder;
 mod device;
 mod host;
@@ -124,6 +125,8 @@ pub struct Graph {
     /// Where each node's edges end in `edges`. Its binding edge comes first.
     edges_end: Vec<u32>,
     edges: Vec<Edge>,
+    /// A bit for each reason that some edge has.
+    reasons: u32,
     latencies: Latencies,
     /// Each kernel's or copy's start. Its end is the next node.
     work_starts: Vec<Option<NodeId>>,
@@ -133,6 +136,8 @@ pub struct Graph {
     pub handoffs: Vec<threads::Handoff>,
     /// Copy calls for which the file has no work.
     pub unseen_copies: u64,
+    /// Synchronisations for which only timing tells what they waited for.
+    pub blind_syncs: u64,
 }
 
 impl Graph {
@@ -187,7 +192,7 @@ impl Graph {
     }
 
     pub fn has_edge(&self, reason: Reason) -> bool {
-        self.edges.iter().any(|edge| edge.reason == reason)
+        self.reasons & (1 << reason as u32) != 0
     }
 
     pub fn work_start(&self, work: WorkId) -> Option<NodeId> {
@@ -208,10 +213,28 @@ impl Graph {
 
     #[inline]
     fn push(&mut self, time: i64, instant: Instant, edges: &[Edge]) -> NodeId {
-        self.edges.extend_from_slice(edges);
+        for &edge in edges {
+            self.reasons |= 1 << edge.reason as u32;
+            self.edges.push(edge);
+        }
         self.edges_end.push(self.edges.len() as u32);
         self.instants.push(instant);
         self.times.push(time);
         NodeId::at(self.times.len() - 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::records::{Call, Work};
+
+    /// A trace has millions of each.
+    #[test]
+    fn the_parts_of_a_graph_stay_small() {
+        assert_eq!(
+            [size_of::<Instant>(), size_of::<Edge>(), size_of::<Call>(), size_of::<Work>()],
+            [5, 6, 56, 64]
+        );
     }
 }

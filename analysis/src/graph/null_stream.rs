@@ -16,7 +16,7 @@ pub fn blocking_streams(program: &Program) -> Vec<bool> {
         && program.streams.iter().any(|stream| stream.is_null);
     let mut blocking: Vec<bool> =
         program.streams.iter().map(|stream| is_possible && !stream.is_null).collect();
-    if !is_possible {
+    if !is_possible || records.places.values().iter().all(|place| place.stream_id != 0) {
         return blocking;
     }
     let mut null_ends = vec![i64::MIN; records.gpus.len()];

@@ -3,7 +3,7 @@
 //! A binding edge takes as long as it did. Any other takes its typical latency, as the rest of its
 //! measured length was spent waiting for the binding one. Unchanged, this gives back every time.
 
-use super::{Edge, Graph};
+use super::{Edge, Graph, Instant, Reason};
 use crate::ids::*;
 
 impl Graph {
@@ -20,11 +20,26 @@ impl Graph {
     pub fn replay(&self, change: impl Fn(NodeId, Edge, i64) -> Option<i64>) -> i64 {
         let mut times: Vec<i64> = Vec::with_capacity(self.len());
         for node in NodeId::all(self.len()) {
-            let arrival =
-                |(edge, lag): (Edge, i64)| Some(times[edge.from].saturating_add(change(node, edge, lag)?));
-            times.push(self.lags(node).filter_map(arrival).fold(0, i64::max));
+            let is_elided = self.changed_elision(node, &times);
+            let arrival = |(edge, lag): (Edge, i64)| {
+                let lag = is_elided
+                    .map_or(lag, |is_elided| self.typical(Edge { is_elided, ..edge }, self.instant(node)));
+                Some(times[edge.from].saturating_add(change(node, edge, lag)?))
+            };
+            times.push(self.lags(node).filter_map(arrival).max().unwrap_or(0));
         }
-        times.last().copied().unwrap_or(0)
+        times.last().map_or(0, |&end| end.max(0))
+    }
+
+    /// Whether a wait finds its event complete at the replayed `times`, if that is not as it was measured.
+    #[inline]
+    fn changed_elision(&self, node: NodeId, times: &[i64]) -> Option<bool> {
+        let Instant::Wait(_) = self.instant(node) else { return None };
+        let edge = |reason| self.edges(node).iter().find(|edge| edge.reason == reason);
+        let (signal, call_end) = (edge(Reason::Signal)?, edge(Reason::Launch)?.from);
+        let call_start = self.edges(call_end).first()?.from;
+        let is_complete = |times: &[i64]| times[signal.from.index()] <= times[call_start.index()];
+        Some(is_complete(times)).filter(|&now| now != is_complete(&self.times) && now != signal.is_elided)
     }
 
     /// For each node, how much later it could be without making the run longer.

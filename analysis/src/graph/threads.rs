@@ -37,6 +37,9 @@ pub struct Threads {
 impl Threads {
     pub fn of(program: &Program) -> Self {
         let records = &program.records;
+        if records.threads.len() == 1 {
+            return Self { drives_gpu: vec![true], next_starts: Vec::new() };
+        }
         let calls = &records.calls[..program.traced_calls];
         let mut drives_gpu = vec![false; records.threads.len()];
         for call in calls {

@@ -3,15 +3,16 @@
 //! Nothing here depends on how long anything took to happen. That is the graph's business.
 
 mod calls;
+mod dependency;
 mod order;
 mod streams;
 mod waits;
 
 use rocpd_query::Trace;
 
+pub use dependency::{Dependency, Evidence, WaitKind};
 pub use order::Order;
 pub use streams::Stream;
-pub use waits::{Dependency, Evidence, WaitKind};
 
 use crate::Result;
 use crate::ids::*;

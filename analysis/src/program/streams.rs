@@ -157,7 +157,7 @@ fn lifetimes(records: &Records, order: &Order) -> (Vec<Lifetime>, Vec<Option<u32
 }
 
 fn work_of(packets: &[Packet]) -> impl Iterator<Item = WorkId> {
-    packets.iter().filter_map(|&packet| if let Packet::Work(work) = packet { Some(work) } else { None })
+    packets.iter().filter_map(|packet| packet.work())
 }
 
 fn has_one_stream_id(records: &Records, packets: &[Packet]) -> bool {
@@ -192,15 +192,19 @@ impl Devices {
     fn learn(records: &Records, order: &Order) -> Self {
         let initial: Vec<Device> = ThreadId::all(records.threads.len()).map(Device::Initial).collect();
         let mut devices = Self { current: initial.clone(), gpus: FxHashMap::default() };
+        let mut by_copies = FxHashMap::default();
         if records.gpus.len() > 1 {
             for (call, packets) in order.iter().filter_map(|(call, packets)| Some((call?, packets))) {
                 let device = devices.device_at(records, call);
-                if let Some(kernel) = work_of(packets).find(|&work| !records.work[work].is_copy) {
-                    devices.gpus.entry(device).or_insert(records.place(kernel).gpu);
+                if let Some(place) = work_of(packets).next().map(|work| records.place(work)) {
+                    // A copy's agents need not be the current device, so a kernel's word counts for more.
+                    let known = if place.queue.is_some() { &mut devices.gpus } else { &mut by_copies };
+                    known.entry(device).or_insert(place.gpu);
                 }
             }
         }
-        Self { current: initial, ..devices }
+        by_copies.extend(devices.gpus);
+        Self { current: initial, gpus: by_copies }
     }
 
     /// Has to be asked about every call, in order.
@@ -221,10 +225,10 @@ impl Devices {
 /// For each GPU, whether work that claims stream 0, with no handle to confirm it, is on several queues.
 fn gpus_without_stream_ids(records: &Records) -> Vec<bool> {
     let (mut seen, mut several) = (vec![None; records.gpus.len()], vec![false; records.gpus.len()]);
-    for work in
-        records.work.iter().filter(|work| work.call.is_none_or(|call| records.calls[call].stream.is_none()))
-    {
-        if let Place { gpu, queue: Some(queue), stream_id: 0 } = records.places[work.place] {
+    for work in &records.work {
+        if let Place { gpu, queue: Some(queue), stream_id: 0 } = records.places[work.place]
+            && work.call.is_none_or(|call| records.calls[call].stream.is_none())
+        {
             several[gpu] |= *seen[gpu].get_or_insert(queue) != queue;
         }
     }
@@ -234,15 +238,14 @@ fn gpus_without_stream_ids(records: &Records) -> Vec<bool> {
 /// A barrier without a row is on the queue that its stream used last, or else uses first.
 fn assign_queues(records: &mut Records, order: &Order, streams: usize) {
     let mut queues: Vec<Option<QueueId>> = vec![None; streams];
-    for is_second_pass in [false, true] {
-        for (call, packets) in order.iter() {
-            let Some((stream, queue)) = own_queue(records, call, packets) else { continue };
-            if is_second_pass || queues[stream].is_none() {
-                queues[stream] = queue.or(queues[stream]);
-            }
-            if let Some(call) = call.filter(|_| is_second_pass) {
-                records.calls[call].queue = queues[stream];
-            }
+    // For each stream, the calls that came before anything told its queue.
+    let mut early: Vec<Vec<CallId>> = vec![Vec::new(); streams];
+    for (call, packets) in order.iter() {
+        let Some((stream, queue)) = own_queue(records, call, packets) else { continue };
+        queues[stream] = queue.or(queues[stream]);
+        early[stream].extend(call);
+        if queues[stream].is_some() {
+            early[stream].drain(..).for_each(|call| records.calls[call].queue = queues[stream]);
         }
     }
 }

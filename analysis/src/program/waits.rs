@@ -9,105 +9,10 @@
 //! A wait binds to the latest record of its event that was called before it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Serialize;
 
-use super::Program;
+use super::{Dependency, Evidence, Program, WaitKind};
 use crate::ids::*;
 use crate::records::{Packet, Records, Role};
-
-/// What kind of wait a dependency is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum WaitKind {
-    /// A `hipStreamWaitEvent` for an event that another stream recorded.
-    Event,
-    /// Any other signal that a barrier packet waited for, as at the fork or join of a graph.
-    Barrier,
-    /// A call that made its thread wait for the GPU.
-    HostSync,
-}
-
-impl WaitKind {
-    /// The word that tables use.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Event => "event",
-            Self::Barrier => "barrier",
-            Self::HostSync => "host_sync",
-        }
-    }
-}
-
-/// How a dependency is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Evidence {
-    /// The tracer saw the barrier packet.
-    Observed,
-    /// It follows from the order and the arguments of calls.
-    Inferred,
-}
-
-impl Evidence {
-    /// The word that tables use.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Observed => "observed",
-            Self::Inferred => "inferred",
-        }
-    }
-}
-
-/// One wait across streams, queues, or host and GPU.
-#[derive(Clone, Debug)]
-pub struct Dependency {
-    pub kind: WaitKind,
-    pub evidence: Evidence,
-    /// A barrier can wait for several signals, and only the last to come holds it up.
-    pub is_last_signal: bool,
-    pub enqueue: i64,
-    pub stall_ns: i64,
-    pub call: Option<CallId>,
-    pub barrier: Option<BarrierId>,
-    pub record: Option<CallId>,
-    pub producer: Option<WorkId>,
-    pub consumer: Option<WorkId>,
-    pub source_queue: Option<QueueId>,
-    pub queue: Option<QueueId>,
-    pub source_stream: Option<StreamId>,
-    pub stream: Option<StreamId>,
-}
-
-impl Dependency {
-    /// A wait for `producer` by something that was enqueued at `enqueue`, behind `previous`.
-    pub fn new(
-        records: &Records,
-        kind: WaitKind,
-        producer: Option<WorkId>,
-        enqueue: i64,
-        previous: Option<WorkId>,
-    ) -> Self {
-        let free_since = previous.map_or(enqueue, |previous| enqueue.max(records.work[previous].end));
-        Self {
-            kind,
-            evidence: Evidence::Inferred,
-            is_last_signal: true,
-            enqueue,
-            stall_ns: producer.map_or(0, |producer| (records.work[producer].end - free_since).max(0)),
-            call: None,
-            barrier: None,
-            record: None,
-            producer,
-            consumer: None,
-            source_queue: producer.and_then(|producer| records.place(producer).queue),
-            queue: None,
-            source_stream: producer.map(|producer| records.work[producer].stream),
-            stream: None,
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Event {
@@ -242,7 +147,7 @@ impl Binder<'_> {
                 self.capturing.insert(id);
             }
             (Role::EndCapture, ..) => self.capturing.retain(|&begun| Some(begun) != capture),
-            (Role::DestroyEvent, _, Some(event)) => drop(self.events.remove(&event)),
+            (Role::DestroyEvent, _, Some(event)) => _ = self.events.remove(&event),
             (Role::Record | Role::Launch, Some(stream), Some(event)) => {
                 let recorded = Event::Recorded { call: id, producer: self.streams[stream].last };
                 self.events.insert(event, capture.map_or(recorded, Event::Captured));

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use rocpd_query::{Columns, Span, Trace};
-use rustc_hash::FxHashMap;
 
 use super::api::{RegionKind, region_kind};
 use super::{Call, Range, Records, Role, Times, or_zero, read};
@@ -32,10 +31,20 @@ impl Records {
                 (batch.texts("category")?, batch.texts("label")?, Times::of(&batch)?);
             let (tids, stacks, events) =
                 (batch.integers("tid")?, batch.integers("stack_id")?, batch.integers("event_id")?);
-            let mut regions = FxHashMap::default();
+            // For each label, the category that it had last, and what the two make.
+            let mut regions = vec![None; labels.dictionary().len() + 1];
             for (row, span) in (0..batch.num_rows()).filter_map(|row| Some((row, times.get(row)?))) {
-                let region = *regions.entry((categories.key(row), labels.key(row))).or_insert_with(|| {
-                    self.region(categories.get(row).unwrap_or_default(), labels.get(row).unwrap_or_default())
+                let (known, category) =
+                    (&mut regions[labels.key(row).map_or(0, |key| key + 1)], categories.key(row));
+                *known = known.filter(|&(of, _)| of == category);
+                let (_, region) = *known.get_or_insert_with(|| {
+                    (
+                        category,
+                        self.region(
+                            categories.get(row).unwrap_or_default(),
+                            labels.get(row).unwrap_or_default(),
+                        ),
+                    )
                 });
                 let (thread, correlation) = (self.threads.id(or_zero(tids, row)), or_zero(stacks, row));
                 match region {

@@ -118,6 +118,13 @@ pub enum Packet {
     Work(WorkId),
 }
 
+impl Packet {
+    #[inline]
+    pub fn work(self) -> Option<WorkId> {
+        if let Self::Work(work) = self { Some(work) } else { None }
+    }
+}
+
 /// A marker range.
 #[derive(Clone, Debug)]
 pub struct Range {

@@ -38,7 +38,7 @@ impl Stalls {
         mut part: impl FnMut(Span, bool),
     ) {
         let mut start = span.start;
-        if !self.0.is_empty() {
+        if !self.0.is_empty() && span.start < span.end {
             let victims = [thread.map(Victim::Thread), queue_id.map(Victim::Queue), Some(Victim::Everything)];
             let lists = victims.into_iter().filter_map(|victim| self.0.get(&victim?));
             let mut stalls: Vec<Span> =

@@ -1,1 +1,14 @@
 //! Dependencies, the critical path and what-if.
+
+mod barriers;
+mod commands;
+mod critical_path;
+mod events;
+mod host;
+mod idle;
+mod invariants;
+mod ranks;
+mod real_traces;
+mod simulated;
+mod steps;
+mod timeline;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use rocpd_analysis::{Overlap, Overview, PathKind, WaitKind, overviews};
+use rocpd_analysis::{Evidence, Overlap, Overview, PathKind, WaitKind, overviews};
 use rocpd_convert::screen;
 
 use super::names::Names;
@@ -32,7 +32,9 @@ pub fn run(common: &Common) -> Outcome {
             let json = serde_json::to_string_pretty(&serde_json::json!({"recordings": all}))?;
             common.write_text(&trace, "overview", &(json + "\n"))?;
         }
-        _ => drop(common.tables(&trace, width()).one(Some("overview"), |rows| rows(Overview::table(&all)?))?),
+        _ => {
+            common.tables(&trace, width()).one(Some("overview"), |rows| rows(Overview::table(&all)?))?;
+        }
     }
     longest.notices.iter().for_each(terminal::notice);
     Ok(DONE)
@@ -62,6 +64,13 @@ impl<'a> Screen<'a> {
 
     fn share(&self, nanoseconds: i64) -> f64 {
         percent(nanoseconds, self.it.active.elapsed_ns)
+    }
+
+    /// The first of `items`, and those after it that have a share worth a line.
+    fn notable<T>(&self, items: impl Iterator<Item = T>, duration: impl Fn(&T) -> i64) -> Vec<T> {
+        let is_notable =
+            |(place, item): &(usize, T)| *place == 0 || self.share(duration(item)) >= LEAST_PERCENT;
+        items.enumerate().filter(is_notable).map(|(_, item)| item).collect()
     }
 
     /// Writes `text` after `start`, going on under itself where it is too long.
@@ -95,11 +104,17 @@ impl<'a> Screen<'a> {
 
     fn heading(&mut self, recordings: usize) -> fmt::Result {
         let it = self.it;
-        let command = it.command.as_deref().filter(|command| !command.is_empty()).unwrap_or(&it.guid);
+        let command = it.command.as_deref().filter(|command| !command.is_empty());
+        let command = command.map_or_else(|| format!("recording {}", it.guid), str::to_owned);
         let mut about: Vec<String> = it.rank.iter().map(|rank| format!("rank {rank}")).collect();
-        about.extend(it.hostname.iter().filter(|host| !host.is_empty()).map(|host| format!("on {host}")));
+        about.extend(
+            it.hostname
+                .iter()
+                .filter(|host| !matches!(host.as_str(), "" | "unknown"))
+                .map(|host| format!("on {host}")),
+        );
         about.extend((recordings > 1).then(|| format!("the longest of {recordings} recordings")));
-        about.insert(0, screen::abbreviate(command, self.width / 2));
+        about.insert(0, screen::abbreviate(&command, self.width / 2));
         self.line("", &about.join(", "))?;
         let counts = [
             (it.kernels, "kernel", "kernels"),
@@ -185,14 +200,8 @@ impl<'a> Screen<'a> {
     }
 
     fn kernels(&mut self) -> fmt::Result {
-        let kernels: Vec<_> = self
-            .it
-            .active
-            .path
-            .iter()
-            .filter(|total| total.kind == PathKind::Kernel)
-            .take(TOP_KERNELS)
-            .collect();
+        let kernels = self.it.active.path.iter().filter(|total| total.kind == PathKind::Kernel);
+        let kernels = self.notable(kernels.take(TOP_KERNELS), |kernel| kernel.duration_ns);
         self.title(!kernels.is_empty(), "Top kernels on the critical path")?;
         for kernel in kernels {
             let text = format!("{} ({}×)", self.names.show(&kernel.name), screen::count(kernel.count));
@@ -202,24 +211,20 @@ impl<'a> Screen<'a> {
     }
 
     fn waits(&mut self) -> fmt::Result {
-        self.title(!self.it.waits.is_empty(), "Costliest waits")?;
-        for wait in self.it.waits.iter().take(TOP_WAITS) {
-            let mut side = |name: &str, queue: Option<i64>| {
-                let name = if name.is_empty() { "a barrier" } else { self.names.show(name) };
-                queue.map_or_else(|| name.to_owned(), |queue| format!("{name} on queue {queue}"))
-            };
-            let waiter = side(&wait.waiter, wait.queue_id);
-            let producer =
-                side(&wait.producer, wait.source_queue_id.filter(|_| wait.kind != WaitKind::HostSync));
-            let evidence = if wait.kind == WaitKind::HostSync {
-                String::new()
-            } else {
-                format!(", {}", wait.evidence.as_str())
-            };
-            self.figure(
-                wait.stall_ns,
-                &format!("{waiter} waits for {producer} ({}×{evidence})", screen::count(wait.count)),
-            )?;
+        let waits = self.notable(self.it.waits.iter().take(TOP_WAITS), |wait| wait.stall_ns);
+        let is_inferred =
+            waits.iter().any(|wait| wait.kind == WaitKind::Event && wait.evidence == Evidence::Inferred);
+        let title =
+            if is_inferred { "Costliest waits, as inferred from the calls" } else { "Costliest waits" };
+        self.title(!waits.is_empty(), title)?;
+        for wait in waits {
+            let mut show =
+                |name: &str| if name.is_empty() { "a barrier" } else { self.names.show(name) }.to_owned();
+            let (waiter, producer) = (show(&wait.waiter), show(&wait.producer));
+            let queues =
+                wait.source_queue_id.zip(wait.queue_id).map(|(from, to)| format!(", queue {from} → {to}"));
+            let (count, queues) = (screen::count(wait.count), queues.unwrap_or_default());
+            self.figure(wait.stall_ns, &format!("{waiter} waits for {producer} ({count}×{queues})"))?;
         }
         Ok(())
     }

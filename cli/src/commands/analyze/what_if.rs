@@ -38,7 +38,7 @@ impl WhatIf {
                 self.common.write_text(&trace, "what_if", &(serde_json::to_string_pretty(&answer)? + "\n"))?
             }
             _ => {
-                drop(self.common.tables(&trace, width()).one(Some("what_if"), |rows| rows(answer.table()?))?)
+                self.common.tables(&trace, width()).one(Some("what_if"), |rows| rows(answer.table()?))?;
             }
         }
         if scenario == Scenario::default() {
