@@ -4,28 +4,32 @@
 //! |---|---|---|
 //! | `status` | the agent, which keeps it locked while it lives | a [`Status`](crate::Status) |
 //! | `definitions` | the agent | blocks of definitions |
+//! | `progress` | the collector, which keeps it locked while it works | a [`Position`] |
 //! | `0`, `1`, ... | the agent; the collector removes each once it is committed | blocks of activity |
 //!
 //! The agent writes a definition before any activity that refers to it.
 
-use std::fs::{self, File};
+use std::fmt;
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 const SUFFIX: &str = "_results.db";
 const EXTENSION: &str = "spool";
+const MOST_NAMES: usize = 100_000;
 
 /// The place of a spool.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Spool(PathBuf);
 
-/// The names to try for a database, in order: `stem`, then `stem` with ever more to tell it apart.
+/// The names to try for a database, in order: `stem` with the rank if there is one, then with ever
+/// more to tell it apart.
 pub fn database_names(stem: &Path, rank: Option<&str>, pid: u32) -> impl Iterator<Item = PathBuf> {
-    let marks = [Some(String::new()), rank.map(|rank| format!("_rank{rank}")), Some(format!("_{pid}"))];
-    marks.into_iter().flatten().chain((2u64..).map(move |count| format!("_{pid}_{count}"))).map(|mark| {
+    let rank = rank.map(|rank| format!("_rank{rank}")).unwrap_or_default();
+    let marks = [String::new(), format!("_{pid}")].into_iter();
+    marks.chain((2u64..).map(move |count| format!("_{pid}_{count}"))).map(move |mark| {
         let mut name = stem.as_os_str().to_owned();
-        name.push(mark + SUFFIX);
+        name.push(format!("{rank}{mark}{SUFFIX}"));
         name.into()
     })
 }
@@ -44,7 +48,7 @@ impl Spool {
 
     /// Makes the spool of the first of `databases` that nobody has, or has had.
     pub fn reserve(databases: impl Iterator<Item = PathBuf>) -> io::Result<Self> {
-        for database in databases {
+        for database in databases.take(MOST_NAMES) {
             let spool = Self::at(&database);
             fs::create_dir_all(database.parent().unwrap_or(&database))?;
             // In this order, since a database appears before its spool goes.
@@ -78,29 +82,47 @@ impl Spool {
         self.0.join("definitions")
     }
 
+    /// The collector's file.
+    pub fn progress(&self) -> PathBuf {
+        self.0.join("progress")
+    }
+
     /// A file of activity.
-    pub fn segment(&self, number: u64) -> PathBuf {
+    pub fn segment(&self, number: u32) -> PathBuf {
         self.0.join(number.to_string())
     }
 
-    /// Marks the agent as alive until its process ends or closes `status`.
-    ///
-    /// It is a POSIX lock because, unlike `flock`, a forked child does not inherit that.
-    pub fn claim(status: &File) -> io::Result<()> {
-        control_lock(status, libc::F_SETLK).map(drop)
+    /// Whether a collector is at work on it.
+    pub fn has_collector(&self) -> bool {
+        File::open(self.progress())
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    /// Whether another process has [claimed](Self::claim) `status`, and still lives.
-    pub fn is_claimed(status: &File) -> bool {
-        control_lock(status, libc::F_GETLK).is_ok_and(|lock| lock.l_type != libc::F_UNLCK as _)
+    /// How far the activity has reached the database.
+    pub fn collected(&self) -> Position {
+        fs::read_to_string(self.progress()).ok().and_then(|text| Position::parse(&text)).unwrap_or_default()
     }
 }
 
-fn control_lock(file: &File, command: libc::c_int) -> io::Result<libc::flock> {
-    let mut lock = libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
-    // SAFETY: the descriptor is open, and both commands take a `flock`.
-    match unsafe { libc::fcntl(file.as_raw_fd(), command, &raw mut lock) } {
-        -1 => Err(io::Error::last_os_error()),
-        _ => Ok(lock),
+/// A place in a spool's activity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    /// The number of a file.
+    pub segment: u32,
+    /// A byte of it.
+    pub offset: u64,
+}
+
+impl Position {
+    /// Reads what [`Display`](fmt::Display) writes.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (segment, offset) = text.trim().split_once(':')?;
+        Some(Self { segment: segment.parse().ok()?, offset: offset.parse().ok()? })
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.segment, self.offset)
     }
 }

@@ -13,6 +13,7 @@
 //! ```
 
 pub mod block;
+pub mod delivery;
 mod directory;
 pub mod placeholders;
 pub mod records;
@@ -20,8 +21,8 @@ mod settings;
 mod status;
 mod wire;
 
-pub use directory::{Spool, database_names};
-pub use settings::{Domain, Domains, InvalidSetting, Settings, parse_duration};
+pub use directory::{Position, Spool, database_names};
+pub use settings::{Domain, Domains, InvalidSetting, Pattern, Settings, parse_duration};
 pub use status::{Counter, Status};
 
 /// Nanoseconds since boot: the clock to which the HSA runtime converts GPU times.
@@ -41,10 +42,22 @@ pub fn display_name(symbol: &str) -> String {
     let demangle = || {
         let parsing = cpp_demangle::ParseOptions::default().recursion_limit(NESTING_LIMIT);
         let printing = cpp_demangle::DemangleOptions::default().recursion_limit(NESTING_LIMIT);
-        cpp_demangle::Symbol::new_with_options(name, &parsing).ok()?.demangle_with_options(&printing).ok()
+        let mut text = Bounded(String::new());
+        let symbol = cpp_demangle::Symbol::new_with_options(name, &parsing).ok()?;
+        symbol.structured_demangle(&mut text, &printing).ok().map(|()| text.0)
     };
     // Without the prefix, a kernel named `f` would pass for the type `float`.
     name.starts_with("_Z").then(demangle).flatten().unwrap_or_else(|| name.to_owned())
+}
+
+/// Back references let a short mangled name expand without end.
+struct Bounded(String);
+
+impl std::fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > 1 << 20 { Err(std::fmt::Error) } else { Ok(()) }
+    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Expands rocprofv3's placeholders in output paths, with the facts of the running process.
 //!
-//! `%key%` and `{key}` take the keys `hostname`, `pid`, `ppid`, `pgid`, `psid`, `job`, `rank`,
+//! `%key%` and `{key}` take the keys `hostname`, `pid`, `ppid`, `pgid`, `psid`, `psize`, `job`, `rank`,
 //! `size`, `nid`, `cwd`, `launch_date`, `launch_time`, `tag`, `argv`, `argt`, `args` and `arg<N>`.
 //! `%h`, `%p`, `%j`, `%r` and `%s` are short for five of them. `%env{NAME}%`, `$env{NAME}` and
 //! `%q{NAME}` are variables.
@@ -41,6 +41,11 @@ pub fn rank() -> Option<String> {
     number_in(RANK_VARIABLES)
 }
 
+/// The number of ranks in its job.
+pub fn size() -> Option<String> {
+    number_in(SIZE_VARIABLES)
+}
+
 /// This process's arguments, its name first.
 pub fn command_line() -> Vec<String> {
     let bytes = std::fs::read("/proc/self/cmdline").unwrap_or_default();
@@ -74,9 +79,10 @@ fn fact(key: &str) -> Option<String> {
         "pgid" => unsafe { libc::getpgid(0) }.to_string(),
         // SAFETY: `getsid` has no preconditions.
         "psid" => unsafe { libc::getsid(0) }.to_string(),
+        "psize" => siblings().to_string(),
         "job" => number_in(&["SLURM_JOB_ID"]).unwrap_or("0".into()),
         "rank" => rank().unwrap_or("0".into()),
-        "size" => number_in(SIZE_VARIABLES).unwrap_or("1".into()),
+        "size" => size().unwrap_or("1".into()),
         "nid" => rank().or_else(|| fact("pid"))?,
         "cwd" => std::env::current_dir().ok()?.display().to_string(),
         "launch_date" => local_time(c"%F"),
@@ -87,6 +93,13 @@ fn fact(key: &str) -> Option<String> {
         "args" => arguments(),
         _ => command_line().get(key.strip_prefix("arg")?.parse::<usize>().ok()?)?.replace('/', "_"),
     })
+}
+
+/// How many children this process's parent has.
+fn siblings() -> usize {
+    let parent = std::os::unix::process::parent_id();
+    let children = std::fs::read_to_string(format!("/proc/{parent}/task/{parent}/children"));
+    children.unwrap_or_default().split_whitespace().count().max(1)
 }
 
 fn number_in(variables: &[&str]) -> Option<String> {

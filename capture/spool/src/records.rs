@@ -19,21 +19,25 @@ enums! {
         MarkerControl = "MARKER_CONTROL_API",
     }
 
-    /// How to read a value of a [`Call`]. Each takes one `u64` unless it says otherwise.
+    /// How to read a value of a [`Call`]. Each takes one `u64` unless it says otherwise. The bits
+    /// beyond a value's [width](Self::bytes) mean nothing.
     Format {
         /// There is no value.
         Nothing = "nothing",
-        Unsigned = "unsigned",
-        Signed = "signed",
+        U8 = "u8",
+        U16 = "u16",
+        U32 = "u32",
+        U64 = "u64",
+        I32 = "i32",
+        I64 = "i64",
+        F32 = "f32",
         /// A pointer or a handle.
         Address = "address",
-        /// The bits of an `f32`.
-        Float = "float",
         /// A `hipMemcpyKind`.
         CopyKind = "copy kind",
         /// Two values: x with y above it, then z.
         Dimensions = "dimensions",
-        /// A pointer to the call's `text`.
+        /// A pointer to the next piece of the call's `text`.
         Text = "text",
     }
 
@@ -121,6 +125,9 @@ structs! {
     /// Defines a CPU or GPU.
     Agent<'a> {
         node: u32,
+        /// Its place among the nodes that the process may open, and among those of its kind.
+        logical_index: u32,
+        type_index: u32,
         kind: AgentKind,
         name: &'a str,
         vendor: &'a str,
@@ -187,6 +194,7 @@ structs! {
         span: Span,
         /// `u64`s: the arguments, the result and, unless the call failed, the outputs.
         values: &'a [u8],
+        /// What each argument of format [`Format::Text`] points at, with a NUL.
         text: &'a str,
     }
 
@@ -253,8 +261,6 @@ structs! {
         queue: u32,
         handle: u64,
         source_queue: u32,
-        /// The call that recorded the event.
-        source_stack_id: u64,
         span: Span,
     }
 
@@ -309,6 +315,21 @@ structs! {
         queue: u32,
         reason: &'a str,
         span: Span,
+    }
+}
+
+impl Format {
+    /// The width of a value.
+    #[inline]
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Nothing => 0,
+            Self::U8 => 1,
+            Self::U16 => 2,
+            Self::U32 | Self::I32 | Self::F32 | Self::CopyKind => 4,
+            Self::U64 | Self::I64 | Self::Address | Self::Text => 8,
+            Self::Dimensions => 12,
+        }
     }
 }
 

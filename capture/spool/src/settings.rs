@@ -1,6 +1,6 @@
 //! What to trace and where to put it, and the environment variables that tell the agent.
 
-use std::ffi::OsString;
+
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -21,9 +21,9 @@ enums! {
     }
 }
 
-/// A set of [`Domain`]s. The default is all but HSA calls.
+/// A set of [`Domain`]s, one bit for each. The default is all but HSA calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Domains(u8);
+pub struct Domains(pub u8);
 
 impl Domains {
     /// Whether `domain` is among them.
@@ -44,6 +44,34 @@ impl Default for Domains {
         Domain::ALL.iter().copied().filter(|&domain| domain != Domain::Hsa).collect()
     }
 }
+
+/// A regular expression that picks kernels.
+#[derive(Clone, Debug)]
+pub struct Pattern(regex_lite::Regex);
+
+impl Pattern {
+    /// Whether it matches anywhere in `name`.
+    pub fn finds(&self, name: &str) -> bool {
+        self.0.is_match(name)
+    }
+}
+
+impl std::str::FromStr for Pattern {
+    /// What is wrong with the expression.
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        regex_lite::Regex::new(text).map(Self).map_err(|error| error.to_string())
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl Eq for Pattern {}
 
 /// A variable whose name or value means nothing to the agent.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,6 +133,7 @@ setting_types! {
     u32: "a whole number", |text: &str| text.parse().ok(), u32::to_string;
     bool: "0 or 1", |text| matches!(text, "0" | "1").then_some(text == "1"), |on: &bool| u8::from(*on).to_string();
     Duration: "a time such as 1.5 or 200ms", parse_duration, |time: &Duration| time.as_secs_f64().to_string();
+    Pattern: "a regular expression", |text: &str| text.parse().ok(), |pattern: &Pattern| pattern.0.to_string();
     Domains: "a list such as kernel,hip,marker", parse_domains, spell_domains;
 }
 
@@ -186,9 +215,9 @@ settings! {
     /// whether to wait for `roctxProfilerResume` or `rocpd_start`.
     paused: bool = false, "ROCPD_TRACE_PAUSED";
     /// keeps only the kernels whose mangled or demangled name this regular expression finds.
-    kernel_include: Option<String> = None, "ROCPD_TRACE_KERNEL_INCLUDE";
+    kernel_include: Option<Pattern> = None, "ROCPD_TRACE_KERNEL_INCLUDE";
     /// drops the kernels whose mangled or demangled name this regular expression finds.
-    kernel_exclude: Option<String> = None, "ROCPD_TRACE_KERNEL_EXCLUDE";
+    kernel_exclude: Option<Pattern> = None, "ROCPD_TRACE_KERNEL_EXCLUDE";
     /// the most that the agent holds in memory before it drops records, in KiB.
     buffer_kib: u32 = 64 << 10, "ROCPD_TRACE_BUFFER_KIB";
     /// the most that may wait in the spool before the agent drops records, in MiB.
@@ -205,7 +234,7 @@ impl Settings {
     /// The settings of this process's environment, and the variables that had to be ignored.
     pub fn from_environment() -> (Self, Vec<InvalidSetting>) {
         let mut settings = Self::default();
-        let read = |name: &str| std::env::var_os(name).unwrap_or_else(OsString::new);
+        let read = |name: &str| std::env::var_os(name).unwrap_or_default();
         let set = |name: &&str| settings.set(name, &read(name).to_string_lossy()).err();
         let invalid = Self::VARIABLES.iter().filter_map(set).collect();
         (settings, invalid)
@@ -221,7 +250,7 @@ mod tests {
         let settings = Settings {
             domains: [Domain::Hsa, Domain::MemoryCopy].into_iter().collect(),
             duration: Some(Duration::from_millis(1500)),
-            kernel_exclude: Some("a b|'c'".into()),
+            kernel_exclude: "a b|'c'".parse().ok(),
             database: false,
             ..Settings::default()
         };

@@ -1,14 +1,24 @@
 //! The subcommands that record a program.
 
+mod recover;
+mod report;
+mod trace;
+
 use clap::Subcommand;
 
 use crate::exit::Outcome;
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Trace(Box<trace::Trace>),
+    Recover(recover::Recover),
+}
 
 impl Command {
     pub fn run(self) -> Outcome {
-        match self {}
+        match self {
+            Self::Trace(command) => command.run(),
+            Self::Recover(command) => command.run(),
+        }
     }
 }

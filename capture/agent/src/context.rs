@@ -1,0 +1,197 @@
+//! What each thread is doing: its open calls and ranges, which its GPU work is attributed to.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::c_void;
+use std::ptr::null;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+
+use rocpd_spool::records::{Origin, Record, Span, Stall};
+use rocpd_spool::{Counter, now_ns};
+
+use crate::buffers::Lane;
+use crate::gpu::Place;
+use crate::hip::StreamCache;
+use crate::session::Session;
+
+thread_local! {
+    // No destructor: Rust's would run before the program's global destructors, which call HIP.
+    static CONTEXT: Cell<*const Context> = const { Cell::new(null()) };
+}
+
+/// Frees the context of a thread that ends. Unlike a `thread_local`'s destructor, not at `exit`.
+static CLEANUP: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
+
+/// A call that has not returned.
+#[derive(Clone, Copy, Default)]
+pub struct Frame {
+    pub stack_id: u64,
+    pub parent_stack_id: u64,
+    pub start_ns: u64,
+}
+
+/// What the outermost open HIP call has asked for, and submitted so far.
+#[derive(Clone, Copy, Default)]
+pub struct HipCall {
+    pub stack_id: u64,
+    pub stream: u32,
+    pub graph_exec: u32,
+    pub packets: u64,
+    pub last: Option<Place>,
+    pub before_last: Option<Place>,
+}
+
+/// A pushed ROCTx range.
+pub struct Range {
+    /// 0 if it was pushed while nothing was collected.
+    pub stack_id: u64,
+    pub message: Arc<str>,
+}
+
+/// What GPU work inherits from the thread that submits it.
+#[derive(Clone, Default)]
+pub struct Attribution {
+    pub origin: Origin,
+    pub graph_exec: u32,
+    pub label: Option<Arc<str>>,
+    /// Set if the call will say, on returning, what its packets mean for an event.
+    pub claimant: Option<&'static Lane>,
+}
+
+#[derive(Default)]
+pub struct Stacks {
+    pub frames: Vec<Frame>,
+    pub ranges: Vec<Range>,
+    pub hip: Option<HipCall>,
+    pub streams: StreamCache,
+}
+
+impl Stacks {
+    /// The innermost open call, or else range.
+    #[inline]
+    pub fn parent(&self) -> u64 {
+        let range = || self.ranges.last().map_or(0, |range| range.stack_id);
+        self.frames.last().map_or_else(range, |frame| frame.stack_id)
+    }
+}
+
+pub struct Context {
+    pub session: &'static Session,
+    pub thread: u32,
+    pub lane: &'static Lane,
+    pub is_in_subscriber: Cell<bool>,
+    is_emitting: Cell<bool>,
+    stacks: RefCell<Stacks>,
+}
+
+impl Context {
+    /// The calling thread's context. It must not be kept beyond the hook that asked for it.
+    #[inline]
+    pub fn get() -> &'static Self {
+        // SAFETY: it is null, or lives until its thread ends.
+        unsafe { CONTEXT.get().as_ref() }.unwrap_or_else(Self::create)
+    }
+
+    #[cold]
+    fn create() -> &'static Self {
+        let session = Session::get();
+        let context = Box::leak(Box::new(Self {
+            session,
+            // SAFETY: `gettid` has no preconditions.
+            thread: unsafe { libc::syscall(libc::SYS_gettid) } as u32,
+            lane: session.buffers.take_lane(),
+            is_in_subscriber: Cell::new(false),
+            is_emitting: Cell::new(false),
+            stacks: RefCell::default(),
+        }));
+        CLEANUP.get_or_init(|| {
+            let mut key = 0;
+            // SAFETY: `key` is writable, and `destroy` takes what `install` stores.
+            (unsafe { libc::pthread_key_create(&mut key, Some(Self::destroy)) } == 0).then_some(key)
+        });
+        Self::install(context);
+        context
+    }
+
+    fn install(context: *const Self) {
+        CONTEXT.set(context);
+        if let Some(&Some(key)) = CLEANUP.get() {
+            // SAFETY: the key is never deleted.
+            unsafe { libc::pthread_setspecific(key, context.cast()) };
+        }
+    }
+
+    unsafe extern "C" fn destroy(context: *mut c_void) {
+        CONTEXT.set(null());
+        // SAFETY: `create` leaked it, and its thread is in no hook now.
+        unsafe { Box::from_raw(context.cast::<Self>()) }.lane.release();
+    }
+
+    /// Abandons the calling thread's context.
+    pub fn forget() {
+        Self::install(null());
+    }
+
+    /// Gives `None` in a signal handler that has interrupted the agent.
+    #[inline]
+    pub fn stacks<T>(&self, visit: impl FnOnce(&mut Stacks) -> T) -> Option<T> {
+        self.stacks.try_borrow_mut().ok().map(|mut stacks| visit(&mut stacks))
+    }
+
+    #[inline]
+    pub fn emit<'a>(&self, record: impl Into<Record<'a>>) {
+        self.emit_to(self.lane, &record.into());
+    }
+
+    #[inline]
+    pub fn emit_to(&self, lane: &Lane, record: &Record<'_>) {
+        // A signal handler must not wait for the lock that its own thread holds.
+        let is_reentered = self.is_emitting.replace(true);
+        if is_reentered || !self.session.buffers.write(lane, record) {
+            self.session.count(Counter::Overrun, 1);
+        }
+        self.is_emitting.set(is_reentered);
+    }
+
+    /// Records that the agent has held up this thread since `start_ns`.
+    pub fn stalled(&self, reason: &str, queue: u32, start_ns: u64) {
+        self.emit(Stall {
+            thread: self.thread,
+            queue,
+            reason,
+            span: Span { start: start_ns, end: now_ns() },
+        });
+    }
+
+    /// For work whose submitter is not known.
+    pub fn unattributed(&self) -> Attribution {
+        let origin = Origin { thread: self.thread, stack_id: self.session.stack_ids.next(), stream: 0 };
+        Attribution { origin, ..Attribution::default() }
+    }
+
+    /// Attributes work that is submitted at `time_ns`; `None` if it is not to be traced.
+    ///
+    /// `packets` is the place of the first packet and their number, unless the work is a copy.
+    #[inline]
+    pub fn attribute(&self, time_ns: u64, packets: Option<(Place, u64)>) -> Option<Attribution> {
+        self.stacks(|stacks| {
+            let label = |ranges: &[Range]| ranges.last().map(|range| range.message.clone());
+            let Some(call) = &mut stacks.hip else {
+                let fresh = || self.session.collects_at(time_ns).then(|| self.session.stack_ids.next());
+                let stack_id = stacks.frames.last().map(|frame| frame.stack_id).or_else(fresh)?;
+                let origin = Origin { thread: self.thread, stack_id, stream: 0 };
+                return Some(Attribution { origin, label: label(&stacks.ranges), ..Attribution::default() });
+            };
+            if let Some((first, count @ 1..)) = packets {
+                call.before_last = call.last.replace(Place { index: first.index + count - 1, ..first });
+                call.packets += count;
+            }
+            Some(Attribution {
+                origin: Origin { thread: self.thread, stack_id: call.stack_id, stream: call.stream },
+                graph_exec: call.graph_exec,
+                label: label(&stacks.ranges),
+                claimant: (self.lane.claiming.load(Relaxed) != 0).then_some(self.lane),
+            })
+        })?
+    }
+}

@@ -1,0 +1,91 @@
+//! Keeps ROCm 7's runtime from overrunning a buffer of its own.
+//!
+//! It hands us all waiting packets as one batch. A batch that crosses the end of the ring is first
+//! copied to a buffer of 256 packets, whose size it does not check. So no such batch may form:
+//! a producer is held until the backlog is short, and a single reservation that is too long is
+//! handed over in two parts.
+
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
+
+use rocpd_spool::now_ns;
+
+use super::packet::INVALID;
+use super::{Gpu, Queue};
+use crate::context::Context;
+use crate::hsa::Ring;
+use crate::wait_until;
+
+const BUFFER_PACKETS: u64 = 256;
+/// How long to wait for a slot to be written. It may be the waiting thread that is to write it.
+const WRITE_LIMIT: Duration = Duration::from_millis(20);
+
+/// Whether the packets from `first` up to `end` would overrun the buffer as one batch.
+#[inline]
+fn overruns(ring: Ring, first: u64, end: u64) -> bool {
+    end.saturating_sub(first) > BUFFER_PACKETS && first / ring.slots() != (end - 1) / ring.slots()
+}
+
+/// Waits while `is_blocked`, which is given the read index, for as long as only the GPU is the cause.
+fn hold(ring: Ring, is_blocked: impl Fn(u64) -> bool) {
+    let is_written = || ring.header(ring.read_index()).load(Acquire) & 0xff != INVALID;
+    let is_free = || !is_blocked(ring.read_index());
+    while !is_free() && wait_until(WRITE_LIMIT, || is_free() || is_written()) {
+        // The program may have meant to ring only after its last packet.
+        ring.ring(ring.read_index());
+        wait_until(WRITE_LIMIT, is_free);
+    }
+}
+
+impl Gpu {
+    /// The calling thread has reserved the slots from `first` up to `end`.
+    #[inline]
+    pub(super) fn guard_wrap(&self, context: &Context, queue: &Queue, first: u64, end: u64) {
+        let ring = queue.ring;
+        let is_blocked = |read| read < first && overruns(ring, read, end);
+
+        if is_blocked(ring.read_index()) {
+            let start_ns = now_ns();
+            hold(ring, is_blocked);
+            context.stalled("queue wrap", queue.id, start_ns);
+        }
+        if overruns(ring, first, end)
+            && queue.cut.swap((first / ring.slots() + 1) * ring.slots(), Relaxed) == 0
+        {
+            self.cuts.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// The program is about to store to `signal`, which may be a doorbell.
+    #[inline]
+    pub fn before_doorbell(&self, signal: u64) {
+        if self.cuts.load(Relaxed) != 0 {
+            let is_due = |queue: &&Queue| queue.cut.load(Relaxed) != 0 && queue.ring.doorbell() == signal;
+            let queue =
+                self.queues.read().unwrap_or_else(PoisonError::into_inner).values().copied().find(is_due);
+            queue.into_iter().for_each(|queue| self.cut(queue));
+        }
+    }
+
+    /// Hides the first packet of the ring's next lap until all before it has been handed over.
+    #[cold]
+    fn cut(&self, queue: &Queue) {
+        let (ring, cut, start_ns) = (queue.ring, queue.cut.load(Relaxed), now_ns());
+        let (header, read) = (ring.header(cut), ring.read_index());
+        let is_written = cut.saturating_sub(read) < ring.slots() && header.load(Acquire) & 0xff != INVALID;
+        if (read < cut && !is_written)
+            || queue.cut.compare_exchange(cut, 0, Relaxed, Relaxed).is_err()
+            || cut == 0
+        {
+            return;
+        }
+        self.cuts.fetch_sub(1, Relaxed);
+        if read < cut {
+            let hidden = header.swap(INVALID, Acquire);
+            hold(ring, |read| read < cut);
+            header.store(hidden, Release);
+            Context::get().stalled("queue wrap", queue.id, start_ns);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Describes a function from its C declaration, and reads its arguments' values.
+
+use std::ffi::{CStr, CString};
+
+use rocpd_spool::records::{self, Api, Format};
+
+use crate::session::Session;
+
+pub struct Parameter {
+    pub name: &'static str,
+    pub c_type: &'static str,
+    pub format: Format,
+    /// What the function writes through it.
+    pub output: Format,
+    /// Where it lies among the arguments, in bytes.
+    pub offset: usize,
+}
+
+impl Parameter {
+    /// `c_type` may start with `out`.
+    pub fn new(name: &'static str, c_type: &'static str, offset: usize) -> Self {
+        let pointer = c_type.strip_prefix("out ");
+        let output = pointer.and_then(|pointer| pointer.strip_suffix('*')).map_or(Format::Nothing, format_of);
+        let c_type = pointer.unwrap_or(c_type);
+        let output = if output == Format::Text { Format::Address } else { output };
+        Self { name: name.trim_start_matches("r#"), c_type, format: format_of(c_type), output, offset }
+    }
+}
+
+pub struct Signature {
+    pub id: u16,
+    pub api: Api,
+    pub name: &'static CStr,
+    pub result: Format,
+    pub parameters: Vec<Parameter>,
+}
+
+impl Signature {
+    pub fn new(id: usize, api: Api, name: &str, result: &str, parameters: Vec<Parameter>) -> Self {
+        let name = Box::leak(CString::new(name).unwrap_or_default().into_boxed_c_str());
+        Self { id: id as u16, api, name, result: format_of(result), parameters }
+    }
+
+    /// Tells the collector about the function. Telling it again does no harm.
+    pub fn define(&self, session: &Session) {
+        let name = self.name.to_str().unwrap_or_default();
+        let function = records::Function { id: self.id, api: self.api, name, result: self.result };
+        let parameters = self.parameters.iter().map(|&Parameter { name, c_type, format, output, .. }| {
+            records::Parameter { function: self.id, name, c_type, format, output }.into()
+        });
+        session.buffers.define([function.into()].into_iter().chain(parameters));
+    }
+}
+
+/// The ids of functions: HSA's from 0, then these.
+pub const FIRST_MARKER_ID: usize = 256;
+pub const FIRST_COMPILER_ID: usize = 272;
+pub const FIRST_HIP_ID: usize = 288;
+
+fn format_of(c_type: &str) -> Format {
+    const HSA_HANDLES: &str = "agent signal signal_group region amd_memory_pool executable executable_symbol \
+        code_object code_object_reader loaded_code_object code_symbol isa cache wavefront ext_image \
+        ext_sampler amd_vmem_alloc_handle callback_data";
+    let is_handle = |name: &str| HSA_HANDLES.split(' ').any(|handle| handle == name);
+    let is_function = ["_callback_t", "_handler", "_notifier"].iter().any(|end| c_type.ends_with(end));
+    match c_type {
+        // Structs that are passed by value are named, but not read.
+        "void" | "hipExtent" | "hipPitchedPtr" | "hipMemLocation" | "hipIpcEventHandle_t" => Format::Nothing,
+        "bool" | "unsigned char" => Format::U8,
+        "uint16_t" | "unsigned short" => Format::U16,
+        "uint32_t" | "unsigned int" => Format::U32,
+        "uint64_t" | "size_t" | "unsigned long long" => Format::U64,
+        "hsa_signal_value_t" => Format::I64,
+        "float" => Format::F32,
+        "dim3" => Format::Dimensions,
+        "hipMemcpyKind" => Format::CopyKind,
+        "const char*" => Format::Text,
+        _ if c_type.ends_with('*') || is_function => Format::Address,
+        _ if c_type.starts_with("hip") && c_type.ends_with("_t") => Format::Address,
+        _ if c_type.strip_prefix("hsa_").and_then(|name| name.strip_suffix("_t")).is_some_and(is_handle) => {
+            Format::Address
+        }
+        // What remains is `int` or an enum.
+        _ => Format::I32,
+    }
+}

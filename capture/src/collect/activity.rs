@@ -1,0 +1,254 @@
+//! Turns each record into its rows, filled as rocprofv3 fills them.
+
+use rocpd_schema::ids::*;
+use rocpd_schema::records as rows;
+use rocpd_schema::{Error, Json};
+use rocpd_spool::records::*;
+
+use super::store::{Store, Tally};
+
+impl Store {
+    pub(super) fn add(&mut self, record: &Record<'_>) -> Result<(), Error> {
+        match record {
+            Record::Process(process) => self.define_process(process).map(drop),
+            Record::Agent(agent) => self.define_agent(agent),
+            Record::Function(function) => self.define_function(function),
+            Record::Parameter(parameter) => {
+                self.functions.add_parameter(parameter);
+                Ok(())
+            }
+            Record::CodeObject(code) => self.define_code_object(code),
+            Record::Kernel(kernel) => self.define_kernel(kernel),
+            Record::Notice(notice) => self.notice(notice.text),
+            Record::Call(call) => self.add_call(call),
+            Record::Marker(marker) => self.add_marker(marker),
+            Record::RangeEnd(end) => self.end_range(end),
+            Record::Dispatch(dispatch) => self.add_dispatch(dispatch),
+            Record::Barrier(barrier) => self.add_barrier(barrier),
+            Record::Dependency(dependency) => self.add_dependency(dependency),
+            Record::HipEvent(event) => self.add_hip_event(event),
+            Record::Transfer(copy) => self.add_copy(copy),
+            Record::Allocation(allocation) => self.add_allocation(allocation),
+            Record::GraphLaunch(launch) => self.add_graph_launch(launch),
+            Record::Stall(stall) => self.add_stall(stall),
+        }
+    }
+
+    #[inline]
+    pub(super) fn times(&mut self, span: Span) -> (Timestamp, Timestamp) {
+        self.last_ns = self.last_ns.max(span.end);
+        (Timestamp(span.start as i64), Timestamp(span.end as i64))
+    }
+
+    #[inline]
+    pub(super) fn event(
+        &mut self,
+        category: StringId,
+        stack_id: u64,
+        parent: u64,
+        extdata: Json<'_>,
+    ) -> Result<Option<EventId>, Error> {
+        let event = rows::Event {
+            category_id: Some(category),
+            stack_id: Some(StackId(stack_id as i64)),
+            parent_stack_id: Some(StackId(parent as i64)),
+            correlation_id: Some(0),
+            extdata,
+            ..Default::default()
+        };
+        self.writer.event(event).map(Some)
+    }
+
+    /// The event of GPU work, which repeats its stack id as its parent's.
+    #[inline]
+    fn gpu_event(&mut self, category: &str, origin: Origin) -> Result<Option<EventId>, Error> {
+        let category = self.writer.string(category)?;
+        self.event(category, origin.stack_id, origin.stack_id, Json::default())
+    }
+
+    fn add_dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<(), Error> {
+        let ((nid, pid), (start, end)) = (self.owner()?, self.times(dispatch.span));
+        let [workgroup_size_x, workgroup_size_y, workgroup_size_z] = dispatch.workgroup.map(i64::from);
+        let [grid_size_x, grid_size_y, grid_size_z] = dispatch.grid.map(i64::from);
+        let row = rows::KernelDispatch {
+            id: Some(dispatch.id as i64),
+            nid,
+            pid,
+            tid: Some(self.thread(dispatch.origin.thread)?),
+            agent_id: self.agent(dispatch.agent)?,
+            kernel_id: self.kernel(dispatch.kernel)?,
+            dispatch_id: dispatch.id as i64,
+            queue_id: self.queue(dispatch.queue)?,
+            stream_id: self.stream(dispatch.origin.stream)?,
+            start,
+            end,
+            private_segment_size: Some(dispatch.private_segment_size.into()),
+            group_segment_size: Some(dispatch.group_segment_size.into()),
+            workgroup_size_x,
+            workgroup_size_y,
+            workgroup_size_z,
+            grid_size_x,
+            grid_size_y,
+            grid_size_z,
+            graph_exec_id: dispatch.graph.exec.into(),
+            graph_node_id: dispatch.graph.node.into(),
+            region_name_id: Some(self.writer.string(dispatch.label)?),
+            event_id: self.gpu_event("KERNEL_DISPATCH", dispatch.origin)?,
+            extdata: Json::default(),
+        };
+        self.tallies[Tally::Kernel as usize] += 1;
+        self.writer.insert(&row)
+    }
+
+    fn add_barrier(&mut self, barrier: &Barrier) -> Result<(), Error> {
+        let ((nid, pid), (start, end)) = (self.owner()?, self.times(barrier.span));
+        let row = rows::Barrier {
+            id: barrier.id as i64,
+            nid,
+            pid,
+            tid: Some(self.thread(barrier.origin.thread)?),
+            agent_id: self.agent(barrier.agent)?,
+            queue_id: self.queue(barrier.queue)?,
+            stream_id: Some(self.stream(barrier.origin.stream)?),
+            packet_index: barrier.packet_index as i64,
+            previous_dispatch_id: Some(barrier.previous_dispatch as i64).filter(|&id| id != 0),
+            stack_id: Some(StackId(barrier.origin.stack_id as i64)),
+            graph_exec_id: barrier.graph_exec.into(),
+            role: barrier.role.name(),
+            enqueue: Timestamp(barrier.enqueue_ns as i64),
+            start,
+            end,
+        };
+        self.tallies[Tally::Barrier as usize] += 1;
+        self.writer.insert(&row)
+    }
+
+    fn add_dependency(&mut self, dependency: &Dependency) -> Result<(), Error> {
+        self.writer.insert(&rows::BarrierDependency {
+            id: None,
+            barrier_id: dependency.barrier as i64,
+            producer_kind: dependency.kind.name(),
+            producer_id: Some(dependency.producer as i64)
+                .filter(|_| dependency.kind != ProducerKind::Unknown),
+        })
+    }
+
+    fn add_hip_event(&mut self, event: &HipEvent) -> Result<(), Error> {
+        let ((nid, pid), (start, end)) = (self.owner()?, self.times(event.span));
+        let row = rows::HipEvent {
+            id: None,
+            nid,
+            pid,
+            tid: Some(self.thread(event.origin.thread)?),
+            start,
+            end,
+            name_id: self.writer.string(if event.role == Role::Wait {
+                "HIP_EVENT_WAIT"
+            } else {
+                "HIP_EVENT_RECORD"
+            })?,
+            agent_id: self.optional_agent(event.agent)?,
+            source_queue_id: Some(self.queue(event.source_queue)?),
+            queue_id: Some(self.queue(event.queue)?),
+            stream_id: Some(self.stream(event.origin.stream)?),
+            hip_event_handle: event.handle as i64,
+            event_id: self.gpu_event("HIP_EVENT", event.origin)?,
+            extdata: Json::default(),
+        };
+        self.tallies[Tally::Event as usize] += 1;
+        self.writer.insert(&row)
+    }
+
+    fn add_copy(&mut self, copy: &Transfer<'_>) -> Result<(), Error> {
+        let ((nid, pid), (start, end)) = (self.owner()?, self.times(copy.span));
+        let row = rows::MemoryCopy {
+            id: Some(copy.id as i64),
+            nid,
+            pid,
+            tid: Some(self.thread(copy.origin.thread)?),
+            start,
+            end,
+            name_id: self.writer.string(copy.direction())?,
+            dst_agent_id: self.optional_agent(copy.destination.agent)?,
+            dst_address: Some(copy.destination.address as i64),
+            src_agent_id: self.optional_agent(copy.source.agent)?,
+            src_address: Some(copy.source.address as i64),
+            size: copy.bytes as i64,
+            queue_id: None,
+            stream_id: Some(self.stream(copy.origin.stream)?),
+            graph_exec_id: copy.graph.exec.into(),
+            graph_node_id: copy.graph.node.into(),
+            region_name_id: Some(self.writer.string(copy.label)?),
+            event_id: self.gpu_event("MEMORY_COPY", copy.origin)?,
+            extdata: Json::default(),
+        };
+        self.tallies[Tally::Copy as usize] += 1;
+        self.writer.insert(&row)
+    }
+
+    fn add_allocation(&mut self, allocation: &Allocation) -> Result<(), Error> {
+        let ((nid, pid), (start, end)) = (self.owner()?, self.times(allocation.span));
+        let is_scratch = allocation.level == MemoryLevel::Scratch;
+        let category = self.writer.string(if is_scratch { "SCRATCH_MEMORY" } else { "MEMORY_ALLOCATION" })?;
+        let flags = format!(r#"{{"flags":"{}"}}"#, allocation.flags);
+        let row = rows::MemoryAllocation {
+            id: None,
+            nid,
+            pid,
+            tid: Some(self.thread(allocation.origin.thread)?),
+            agent_id: self.optional_agent(allocation.agent)?,
+            r#type: Some(allocation.operation.name()),
+            level: Some(allocation.level.name()),
+            start,
+            end,
+            address: Some(allocation.address as i64),
+            size: allocation.bytes as i64,
+            queue_id: Some(self.queue(allocation.queue)?),
+            stream_id: Some(self.stream(allocation.origin.stream)?),
+            event_id: self.event(
+                category,
+                allocation.origin.stack_id,
+                allocation.parent_stack_id,
+                Json::default(),
+            )?,
+            extdata: if is_scratch { Json(&flags) } else { Json::default() },
+        };
+        self.tallies[Tally::Allocation as usize] += 1;
+        self.writer.insert(&row)
+    }
+
+    fn add_graph_launch(&mut self, launch: &GraphLaunch) -> Result<(), Error> {
+        let ((nid, pid), (start, end)) = (self.owner()?, self.times(launch.span));
+        let row = rows::GraphLaunch {
+            id: None,
+            nid,
+            pid,
+            tid: Some(self.thread(launch.origin.thread)?),
+            agent_id: self.optional_agent(launch.agent)?,
+            queue_id: Some(self.queue(launch.queue)?),
+            start,
+            end,
+            graph_exec_id: launch.exec.into(),
+            kernel_dispatch_count: launch.dispatches.into(),
+            event_id: self.gpu_event("HIP_GRAPH", launch.origin)?,
+            extdata: Json::default(),
+        };
+        self.writer.insert(&row)
+    }
+
+    fn add_stall(&mut self, stall: &Stall<'_>) -> Result<(), Error> {
+        let ((nid, pid), (start, end)) = (self.owner()?, self.times(stall.span));
+        let tid = Some(self.thread(stall.thread)?);
+        let queue_id = (stall.queue != 0).then(|| self.queue(stall.queue)).transpose()?;
+        self.writer.insert(&rows::Stall {
+            id: None,
+            nid,
+            pid,
+            tid,
+            queue_id,
+            reason: stall.reason,
+            start,
+            end,
+        })
+    }
+}
