@@ -1,0 +1,184 @@
+/* Loads the agent on made-up HSA tables: of sizes that no installed runtime has, or with functions
+ * that do nothing, so that only the agent's own cost is measured. */
+#include <dlfcn.h>
+
+#include "scenarios.h"
+#include "stand_in_hip.h"
+
+typedef uint64_t Word;
+typedef Word (*Slot)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
+typedef struct {
+  uint32_t major, bytes;
+  Word step;
+  void *slots[256];
+} Table;
+
+static Table core, amd, image, root = {3, 48, 0, {&core, &amd, NULL, &image}};
+
+#define CALL(table, slot, ...) ((Word(*)())(table).slots[slot])(__VA_ARGS__)
+
+static Word refuse(void) { return 0x1000; }
+
+static void size_tables(uint32_t major, int amd_slots, int image_slots) {
+  Table *tables[] = {&core, &amd, &image};
+  int counts[] = {125, amd_slots, image_slots};
+  for (int i = 0; i < 3; i++) {
+    *tables[i] = (Table){major, 16 + 8 * counts[i], 0, {0}};
+    for (int slot = 0; slot < 256; slot++)
+      tables[i]->slots[slot] = refuse;
+  }
+}
+
+static void load_agent(void) {
+  _Bool (*on_load)(Table *, Word, Word, void *) = dlsym(RTLD_DEFAULT, "OnLoad");
+  CHECK(on_load && !on_load(&root, 3, 0, NULL));
+}
+
+/* Tables of major version NUMBER with NUMBER and NUMBER extension slots. Calls every slot in turn,
+ * and prints how many have been patched. None beyond a table's end may be. */
+SCENARIO(every_function) {
+  static Word memory[11][32];
+  size_tables(numbers[0], numbers[1], numbers[2]);
+  load_agent();
+  int patched = 0;
+  for (Table **table = (Table *[]){&core, &amd, &image, NULL}; *table; table++)
+    for (uint32_t slot = 0; slot < 256; slot++) {
+      int is_patched = (*table)->slots[slot] != refuse;
+      CHECK(is_patched && 16 + 8 * slot >= (*table)->bytes);
+      patched += is_patched;
+#define M(i) (Word) memory[i]
+      Slot function = (*table)->slots[slot];
+      CHECK((uint32_t)function(M(0), M(1), M(2), M(3), M(4), M(5), M(6), M(7), M(8), M(9), M(10)) != 0x1000);
+    }
+  printf("%d\n", patched);
+}
+
+/* The slots that the cost is measured through. */
+enum { ITERATE_AGENTS = 5, AGENT_INFO = 6, QUEUE_CREATE = 7, LOAD_READ_INDEX = 11, ADD_WRITE_INDEX = 24,
+       SIGNAL_STORE = 42, SILENT_STORE = 103 };
+enum { ENABLE_PROFILER = 2, DISPATCH_TIME = 4, SIGNAL_CREATE = 33, INTERCEPT_CREATE = 37, INTERCEPT_REGISTER = 38 };
+
+typedef struct {
+  Word kind, value, mailbox, event, start, end, rest[2];
+} Signal;
+typedef Word Packet[8];
+
+enum { BASE = 1, DOORBELL = 2, SLOTS = 3 };
+static Word ring[8] = {[SLOTS] = 16384}, write_index, handed_over, packets_written, ticks;
+static Packet staged[300];
+static void (*handler)(const Packet *, Word, Word, void *, void (*)(const Packet *, Word));
+static void *handler_data;
+static __thread long allocations, signals_made;
+
+void *__libc_malloc(size_t), *__libc_realloc(void *, size_t), *__libc_calloc(size_t, size_t);
+void *malloc(size_t size) { return allocations++, __libc_malloc(size); }
+void *calloc(size_t count, size_t size) { return allocations++, __libc_calloc(count, size); }
+void *realloc(void *old, size_t size) { return allocations++, __libc_realloc(old, size); }
+
+static Word accept(void) { return 0; }
+static Word one_agent(Word (*visit)(Word, void *), void *data) { return visit(1, data); }
+static Word read_index(void) { return handed_over; }
+static Word add_write_index(Word queue, Word count) { return (void)queue, (write_index += count) - count; }
+static Word store(Signal *signal, Word value) { return __atomic_store_n(&signal->value, value, __ATOMIC_RELEASE), 0; }
+
+static Word agent_info(Word agent, uint32_t attribute, uint32_t *value) {
+  enum { DEVICE = 17, GPU = 1 };
+  return *value = agent && attribute == DEVICE ? GPU : 0, 0;
+}
+
+static Word create_signal(Word value, Word a, Word b, Word c, Signal **signal) {
+  signals_made++;
+  *signal = __libc_calloc(1, sizeof **signal);
+  return (void)(a + b + c), store(*signal, value);
+}
+
+static Word dispatch_time(Word agent, Signal *signal, Word *times) {
+  return (void)agent, times[0] = signal->start, times[1] = signal->end, 0;
+}
+
+static Word create_queue(Word a, Word b, Word c, Word d, Word e, Word f, Word g, void **queue) {
+  return (void)(a + b + c + d + e + f + g), *queue = ring, 0;
+}
+
+static Word register_handler(Word queue, void *function, void *data) {
+  return (void)queue, handler = function, handler_data = data, 0;
+}
+
+/* The GPU, which finishes at once. */
+static void write_packets(const Packet *packets, Word count) {
+  packets_written += count;
+  for (Word i = 0; i < count; i++)
+    if (packets[i][7]) {
+      Signal *signal = (Signal *)packets[i][7];
+      signal->start = ticks += 10, signal->end = ticks += 500;
+      store(signal, 0);
+    }
+}
+
+static Word ring_doorbell(void) {
+  Word first = handed_over, count = write_index - first;
+  handed_over = write_index;
+  handler ? handler(staged, count, first, handler_data, write_packets) : write_packets(staged, count);
+  return 0;
+}
+
+static void submit(Word count) {
+  CALL(core, ADD_WRITE_INDEX, ring, count);
+  CALL(core, SIGNAL_STORE, ring, write_index - 1);
+}
+
+static void hip_call(uint32_t id) {
+  static Call call = {.arguments = {0x7f0012345678, 1ull << 32 | 256, 64ull << 32 | 1, 1ull << 32 | 1, 0,
+                                    0x55d012345678, 0x7ffd12345678}};
+  begin_call(&call, id);
+  end_call(&call);
+}
+
+static void one_dispatch(void) { submit(1); }
+static void one_batch(void) { submit(300); }
+static void one_hip_launch_call(void) { hip_call(MODULE_LAUNCH_KERNEL); }
+static void one_hip_sync_call(void) { hip_call(STREAM_SYNCHRONIZE); }
+static void one_hsa_call(void) { CALL(core, LOAD_READ_INDEX, ring); }
+
+/* Does NUMBER of `step`'s operations in bursts of 600, after as many to warm up, at most 60,000. */
+static void measure(void (*step)(void), long per_step) {
+  size_tables(2, 76, 13);
+  core.slots[ITERATE_AGENTS] = one_agent, core.slots[AGENT_INFO] = agent_info;
+  core.slots[QUEUE_CREATE] = amd.slots[INTERCEPT_CREATE] = create_queue;
+  core.slots[LOAD_READ_INDEX] = read_index, core.slots[ADD_WRITE_INDEX] = add_write_index;
+  core.slots[SIGNAL_STORE] = ring_doorbell, core.slots[SILENT_STORE] = store;
+  amd.slots[ENABLE_PROFILER] = accept, amd.slots[INTERCEPT_REGISTER] = register_handler;
+  amd.slots[SIGNAL_CREATE] = create_signal, amd.slots[DISPATCH_TIME] = dispatch_time;
+    load_agent();
+  ring[BASE] = (Word)calloc(ring[SLOTS], sizeof(Packet)), ring[DOORBELL] = (Word)ring;
+  void *queue;
+  CHECK(CALL(core, QUEUE_CREATE, 1l, 16384l, 0l, 0l, 0l, 0l, 0l, &queue));
+  for (int i = 0; i < 300; i++)
+    memcpy(staged[i], (Packet){1ull << 48 | 256ull << 32 | 0x0b02, 65536ull << 32 | 1, 1ull << 32 | 1}, sizeof(Packet));
+  ticks = clock_ns(CLOCK_BOOTTIME);
+  Word spent = 0;
+  long done = numbers[0] < 60000 ? -numbers[0] : -60000;
+  for (; done < numbers[0]; done += 600) {
+    if (done == 0)
+      spent = allocations = signals_made = packets_written = 0;
+    Word start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    for (long i = 0; i < 600; i += per_step)
+      step();
+    spent += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+    usleep(numbers[1]);
+  }
+  long made = allocations, peak_kib = 0;
+  FILE *status = fopen("/proc/self/status", "r");
+  for (char line[256]; fgets(line, sizeof line, status);)
+    sscanf(line, "VmHWM: %ld", &peak_kib);
+  printf("{\"operations\": %ld, \"ns_each\": %.1f, \"allocations\": %ld, \"signals_made\": %ld, "
+         "\"packets\": %lu, \"peak_kib\": %ld}\n",
+         done, (double)spent / done, made, signals_made, packets_written, peak_kib);
+}
+
+/* The second NUMBER is the pause between bursts, in microseconds. */
+SCENARIO(dispatches) { measure(one_dispatch, 1); }
+SCENARIO(batched_dispatches) { measure(one_batch, 300); }
+SCENARIO(hip_launch_calls) { measure(one_hip_launch_call, 1); }
+SCENARIO(hip_sync_calls) { measure(one_hip_sync_call, 1); }
+SCENARIO(hsa_calls) { measure(one_hsa_call, 1); }
