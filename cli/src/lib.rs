@@ -29,9 +29,7 @@ use crate::exit::{DONE, Outcome};
     disable_version_flag = true,
     args_override_self = true
 )]
-#[command(
-    after_help = "Example:\n  rocpd trace -o app -- ./app\n  rocpd analyze -i app_results.db"
-)]
+#[command(after_help = "Example:\n  rocpd trace -o app -- ./app\n  rocpd analyze -i app_results.db")]
 struct Cli {
     /// Print the version
     #[arg(short = 'v', long, short_alias = 'V')]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from typing import Any, Literal
 
@@ -23,17 +24,18 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """All of it, as `rocpd diff --format json` lays it out."""
-        return _native.comparison_fields(self._handle)
+        fields: dict[str, Any] = json.loads(self.render("json"))
+        return fields
 
     def render(self, format: Literal["console", "md", "json", "junit", "html"] = "console") -> str:
         """As `rocpd diff --format` prints it."""
-        return _native.render_comparison(self._handle, format)
+        return _native.render(self._handle, format)
 
     def __str__(self) -> str:
         return self.render()
 
     def __repr__(self) -> str:
-        return f"<rocpd.Comparison: {_native.render_comparison(self._handle, 'headline')}>"
+        return f"<rocpd.Comparison: {_native.headline(self._handle)}>"
 
     def _repr_html_(self) -> str:
         return _display.Frame(self.render("html"), 600)._repr_html_()

@@ -30,6 +30,15 @@ pub fn call<T: Send>(
     monitor: &Monitor,
     work: impl FnOnce() -> Result<T> + Send,
 ) -> PyResult<T> {
+    call_on_all(py, &[monitor], work)
+}
+
+/// As [`call`], for work on several traces.
+pub fn call_on_all<T: Send>(
+    py: Python<'_>,
+    monitors: &[&Monitor],
+    work: impl FnOnce() -> Result<T> + Send,
+) -> PyResult<T> {
     FIRST_WORKER.get_or_init(std::process::id);
     if is_forked() {
         return Err(Error::new_err(
@@ -49,10 +58,10 @@ pub fn call<T: Send>(
             if py.detach(move || ended.recv_timeout(SIGNAL_INTERVAL)) != Err(RecvTimeoutError::Timeout) {
                 break;
             }
-            signalled = py.check_signals().inspect_err(|_| monitor.cancel());
+            signalled = py.check_signals().inspect_err(|_| monitors.iter().for_each(|it| it.cancel()));
         }
         let outcome = py.detach(|| worker.join());
-        signalled.inspect_err(|_| monitor.resume())?;
+        signalled.inspect_err(|_| monitors.iter().for_each(|it| it.resume()))?;
         Ok(outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
     })
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use pyo3::prelude::*;
 use rocpd_convert::{CsvOptions, Destination, Naming, PerfettoOptions, Staging};
 use rocpd_query::Trace;
+use rocpd_report::TraceReportOptions;
 use serde::Deserialize;
 
 use crate::call::call;
@@ -73,6 +74,13 @@ pub fn export(
         trace.monitor().check()?;
         Ok((staging.commit()?, notices))
     })
+}
+
+/// The HTML page of a trace.
+pub fn report(py: Python<'_>, trace: Handle<Opened>, timeline_only: bool) -> PyResult<String> {
+    let mut options = TraceReportOptions::default();
+    options.timeline_only = timeline_only;
+    call(py, trace.monitor(), || Ok(rocpd_report::trace_report(&trace, &options)?))
 }
 
 impl Job {

@@ -31,7 +31,10 @@ impl From<PyErr> for Failure {
 impl From<rocpd_query::Error> for Failure {
     fn from(error: rocpd_query::Error) -> Self {
         use rocpd_query::Error::*;
-        let raise = match error {
+        let raise = match &error {
+            Input { problem: InputProblem::Io(cause), .. } if cause.kind() == io::ErrorKind::NotFound => {
+                InputNotFoundError::new_err
+            }
             Input { problem: InputProblem::NotFound, .. } => InputNotFoundError::new_err,
             Input { .. } | NoInputs | DuplicateRecording { .. } => InputError::new_err,
             Sql { .. } | UnknownTable { .. } | UnknownColumn { .. } => QueryError::new_err,
@@ -55,6 +58,24 @@ impl From<rocpd_convert::Error> for Failure {
 impl From<rocpd_analysis::Error> for Failure {
     fn from(error: rocpd_analysis::Error) -> Self {
         rocpd_query::Error::from(error).into()
+    }
+}
+
+impl From<rocpd_regression::Error> for Failure {
+    fn from(error: rocpd_regression::Error) -> Self {
+        match error {
+            rocpd_regression::Error::Query(error) => error.into(),
+            _ => Self(Error::new_err(error.to_string())),
+        }
+    }
+}
+
+impl From<rocpd_report::Error> for Failure {
+    fn from(error: rocpd_report::Error) -> Self {
+        match error {
+            rocpd_report::Error::Query(error) => error.into(),
+            _ => Self(Error::new_err(error.to_string())),
+        }
     }
 }
 

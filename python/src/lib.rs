@@ -8,6 +8,7 @@ mod arrow;
 mod call;
 mod command;
 mod convert;
+mod diff;
 mod error;
 mod gather;
 mod handle;
@@ -32,6 +33,11 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
         command::show_duration(nanoseconds),
         command::remove_temporaries(),
         convert::export(trace, directory, job),
+        convert::report(trace, timeline_only),
+        diff::diff(base, new, sampling, gate),
+        diff::regressed(comparison),
+        diff::headline(comparison),
+        diff::render(comparison, format),
         sql::connect(trace),
         sql::query_table(session, sql, parameters),
         sql::query_rows(session, sql, parameters),

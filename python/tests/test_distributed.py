@@ -6,7 +6,9 @@ import signal
 import threading
 from pathlib import Path
 
+import dask
 import pytest
+
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import rocpd
@@ -18,7 +20,11 @@ from conftest import SAMPLE, contents
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     options = {"dashboard_address": None, "local_directory": tmp_path_factory.mktemp("dask")}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+        with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
@@ -117,3 +123,13 @@ def test_a_failure_of_the_users_function_is_named_too(client, rank_files):
     with pytest.raises(rocpd.distributed.RanksFailed, match="001.db: ZeroDivisionError") as caught:
         rocpd.distributed.map_ranks(kernels, rank_files[:3])
     assert caught.value.result == {rank_files[0]: 8, rank_files[2]: 8}
+
+
+def test_a_rank_that_kills_its_workers_takes_no_other_with_it(client, rank_files):
+    def kernels(trace):
+        return os._exit(1) if trace.paths == [rank_files[0]] else trace.count("kernels")
+
+    with pytest.raises(rocpd.distributed.RanksFailed, match="000.db: every worker") as caught:
+        rocpd.distributed.map_ranks(kernels, rank_files[:4])
+    assert caught.value.result == dict.fromkeys(rank_files[1:4], 8)
+    client.wait_for_workers(2, timeout=60)
