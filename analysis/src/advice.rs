@@ -179,7 +179,7 @@ impl Analysis {
         advice(
             AdviceKind::Kernel,
             stake,
-            format!("{} is the compute kernel with the most time on the critical path.", brief(&top.name)),
+            format!("{} is the top compute kernel on the critical path.", brief(&top.name)),
             "Tune it first: this is what running it twice as fast would save.",
         )
     }
@@ -206,11 +206,11 @@ impl Analysis {
         let (count, needless) =
             calls.fold((0, 0), |(all, needless), it| (all + 1, needless + u64::from(it.stall_ns == 0)));
         let name = &records.names[top];
-        let finding = match needless {
+        let finding = match 100 * needless / count.max(1) {
             0 => format!("The GPU runs dry after {name}."),
-            _ => format!(
-                "The GPU runs dry after {name}; {needless} of {count} such calls had nothing to wait for."
-            ),
+            percent => {
+                format!("The GPU runs dry after {name}; {percent}% of these calls had no work to wait for.")
+            }
         };
         advice(
             AdviceKind::Synchronisation,

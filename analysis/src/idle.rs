@@ -8,6 +8,7 @@ use crate::graph::{Instant, Reason, SLOW_NS};
 use crate::ids::*;
 use crate::path::{Activity, Label, PathKind, latency_limit};
 use crate::records::Records;
+use crate::time::{add, shared};
 
 /// Why nothing ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -221,29 +222,36 @@ impl Analysis {
     /// What a thread spent most of `span` on, up to `node`; and the last call in which it waited for the GPU.
     fn host_activity(&self, mut node: NodeId, span: Span) -> (Activity, Option<CallId>) {
         let records = self.records();
-        let (mut code_ns, mut longest, mut blocked_in, mut thread) = (0, (0, None), None, None);
+        let (mut code_ns, mut blocked_in, mut thread) = (0, None, None);
+        // The time in each function, and its latest call.
+        let mut functions: Vec<(i64, CallId)> = Vec::new();
         while self.graph.time(node) > span.start {
             let edges = self.graph.edges(node);
             let on_host = edges
                 .iter()
                 .find(|edge| matches!(edge.reason, Reason::Call | Reason::Code | Reason::Handoff));
             let Some(edge) = on_host else { break };
-            let shared = |start, end| crate::time::shared(Span { start, end }, span);
+            let duration =
+                shared(Span { start: self.graph.time(edge.from), end: self.graph.time(node) }, span);
             match self.graph.instant(node) {
                 Instant::CallEnd(call) | Instant::CallProgress(call) => {
-                    longest =
-                        longest.max((shared(records.calls[call].start, records.calls[call].end), Some(call)));
+                    let api = records.calls[call].api;
+                    match functions.iter_mut().find(|(_, known)| records.calls[*known].api == api) {
+                        Some((sum, _)) => add(sum, duration),
+                        None => functions.push((duration, call)),
+                    }
                     blocked_in = blocked_in.or(Some(call).filter(|_| edges[0].reason == Reason::Wake));
                 }
                 Instant::CallStart(call) => {
-                    code_ns += shared(self.graph.time(edge.from), self.graph.time(node));
+                    add(&mut code_ns, duration);
                     thread = thread.or(Some(records.calls[call].thread));
                 }
                 _ => break,
             }
             node = edge.from;
         }
-        (longest.1.filter(|_| longest.0 > code_ns).map_or(Activity::Code(thread), Activity::Call), blocked_in)
+        let longest = functions.into_iter().max().filter(|&(sum, _)| sum > code_ns);
+        (longest.map_or(Activity::Code(thread), |(_, call)| Activity::Call(call)), blocked_in)
     }
 
     /// Adds a gap unless it is empty, with the tracer's share of it set apart.

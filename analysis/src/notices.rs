@@ -30,6 +30,12 @@ impl Analysis {
             };
             format!("the {place} has no HIP calls, so {unknown}; add --hip-runtime-trace to rocprofv3")
         });
+        let without_call = records.work.iter().filter(|work| work.call.is_none()).count() as u64;
+        tell(has_calls && without_call > records.work.len() as u64 / 20, &|| {
+            let work = count(without_call, "kernel or copy has", "kernels or copies have");
+            let remedy = if self.is_windowed { "start the window earlier" } else { "trace all HIP calls" };
+            format!("{work} no launch call in the {place}, which leaves waits unknown; {remedy}")
+        });
         tell(program.blind_waits > 0, &|| {
             format!(
                 "{} not linked, as the trace lacks the arguments of hipStreamWaitEvent; \

@@ -217,16 +217,22 @@ fn activity(program: &Program, graph: &Graph, node: NodeId, edge: Edge) -> Activ
     }
 }
 
-/// The longest that `edge` into `node` can be and still count as latency. Without the call, a gap
-/// before a kernel may as well be the host's doing.
+/// The longest that `edge` into `node` can be and still count as latency.
 pub fn latency_limit(program: &Program, graph: &Graph, node: NodeId, edge: Edge) -> i64 {
-    let is_traced = match graph.instant(node) {
-        Instant::WorkStart(work) => program.records.work[work].call.is_some(),
-        Instant::Barrier(barrier) => program.records.barriers[barrier].call.is_some(),
-        _ => true,
+    let records = &program.records;
+    let (is_traced, has_unknown_signal) = match graph.instant(node) {
+        Instant::WorkStart(work) => (records.work[work].call.is_some(), false),
+        Instant::Barrier(id) => {
+            (records.barriers[id].call.is_some(), records.barriers[id].signals.contains(&None))
+        }
+        _ => (true, false),
     };
     match graph.instant(edge.from) {
+        _ if has_unknown_signal => SLOW_NS,
+        // Where every barrier was timed, no wait can hide in a delay.
+        _ if is_traced && !records.barriers.is_empty() => i64::MAX,
         _ if is_traced => UNEXPLAINED_NS,
+        // Without the call, a gap before a kernel may as well be the host's doing.
         Instant::Wait(_) | Instant::Barrier(_) => 2 * BACK_TO_BACK_NS,
         _ => BACK_TO_BACK_NS,
     }

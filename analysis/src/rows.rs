@@ -225,7 +225,7 @@ impl Row for StepRow {
         Column::integer("copies", |_, row| Some(row.gpu.copies)),
         Column::integer("gpu_start", |_, row| Some(row.gpu.span?.start)),
         Column::integer("gpu_end", |_, row| Some(row.gpu.span?.end)),
-        Column::integer("gpu_duration", |_, row| Some(row.gpu.span?.duration())),
+        Column::integer("gpu_span_ns", |_, row| Some(row.gpu.span?.duration())),
         Column::integer("gpu_busy_ns", |_, row| Some(row.gpu.busy_ns)),
         Column::integer("critical_ns", |_, row| Some(row.gpu.critical_ns)),
     ];

@@ -99,7 +99,8 @@ impl Totals {
                 .collect()
         })?;
         let (rows, whole_ns) = by_key(sums);
-        let columns: &[Column<i64, ((PathKind, String), Sum)>] = &[
+        type Key = (PathKind, String);
+        let columns: &[Column<i64, (Key, Sum)>] = &[
             Column::text("kind", |_, ((kind, _), _)| Some(kind.as_str())),
             Column::text("name", |_, ((_, name), _)| Some(name)),
             Column::integer("count", |_, (_, sum)| Some(sum.count)),
@@ -161,7 +162,7 @@ impl Totals {
             Column::integer("mean_ns", |_, (_, sum)| sum.duration_ns.checked_div(sum.count)),
             Column::integer("kernels", |_, (_, sum)| Some(sum.kernels)),
             Column::integer("copies", |_, (_, sum)| Some(sum.copies)),
-            Column::integer("gpu_duration", |_, (_, sum)| Some(sum.gpu_ns)),
+            Column::integer("gpu_span_ns", |_, (_, sum)| Some(sum.gpu_ns)),
             Column::integer("gpu_busy_ns", |_, (_, sum)| Some(sum.gpu_busy_ns)),
             Column::integer("critical_ns", |_, (_, sum)| Some(sum.critical_ns)),
         ];

@@ -4,7 +4,7 @@ use super::builder::{Builder, Tail};
 use super::device::{Launch, OVERLAP_NS};
 use super::{Edge, Instant, Reason};
 use crate::ids::*;
-use crate::records::Packet;
+use crate::records::{Packet, Role};
 
 impl Builder<'_> {
     pub fn add_barrier(&mut self, id: BarrierId, launch: &mut Launch) {
@@ -28,6 +28,10 @@ impl Builder<'_> {
         }
         let ahead = self.follow_queue(queue, barrier.stream, deadline);
         work = self.later(work, ahead.and_then(|tail| tail.work));
+        // A host function holds its stream with a barrier that the host releases.
+        if let Some((call, Role::Callback)) = launch.call {
+            self.follow_unseen(call, barrier.end, launch);
+        }
         self.follow_call(launch, barrier.end);
         if self.edges.is_empty() {
             self.edges.push(Edge::new(self.origin(), Reason::Bound));

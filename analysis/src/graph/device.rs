@@ -12,7 +12,7 @@ pub const OVERLAP_NS: i64 = 5 * MICROSECOND;
 /// The call whose packets are being added.
 #[derive(Default)]
 pub struct Launch {
-    call: Option<(CallId, Role)>,
+    pub call: Option<(CallId, Role)>,
     /// How far the call has come, if it is traced.
     pub host: Option<NodeId>,
     /// How far it had come when it last handed over a packet that ran before it returned.
@@ -58,7 +58,9 @@ impl Builder<'_> {
         self.follow_queue(queue, work.stream, deadline);
         self.follow_null_stream(work.stream, deadline);
         self.follow_branches(launch, work.start, deadline);
-        self.follow_unseen(work, launch);
+        if let Some(unseen) = self.streams[work.stream].unseen.take() {
+            self.follow_unseen(unseen, work.start, launch);
+        }
         self.follow_call(launch, work.start);
         self.explain(work.start, launch);
 
@@ -158,13 +160,11 @@ impl Builder<'_> {
     }
 
     /// Blames a late start on an untraced copy or a host function that was ahead on the stream.
-    #[inline]
-    fn follow_unseen(&mut self, work: &Work, launch: &Launch) {
-        let Some(unseen) = self.streams[work.stream].unseen.take() else { return };
+    pub fn follow_unseen(&mut self, unseen: CallId, time: i64, launch: &Launch) {
         let launched = launch.call.map_or(0, |(call, _)| self.records.calls[call].end);
-        if work.start - self.ready().max(launched) > BACK_TO_BACK_NS {
+        if time - self.ready().max(launched) > BACK_TO_BACK_NS {
             self.edges.extend(self.graph.call_nodes[unseen].map(|node| Edge::new(node, Reason::Bound)));
-            let node = self.graph.push(work.start, Instant::UnseenEnd(unseen), &self.edges);
+            let node = self.graph.push(time, Instant::UnseenEnd(unseen), &self.edges);
             self.edges.clear();
             self.edges.push(Edge::new(node, Reason::Bound));
         }
@@ -201,7 +201,10 @@ impl Builder<'_> {
     #[inline]
     fn explain(&mut self, start: i64, launch: &Launch) {
         let (ready, is_traced) = (self.ready(), launch.host.is_some());
-        if (self.edges.is_empty() || start - ready > if is_traced { SLOW_NS } else { BACK_TO_BACK_NS })
+        // With its call traced and every barrier timed, what a packet waited for is known.
+        let is_known = is_traced && !self.records.barriers.is_empty();
+        if !is_known
+            && (self.edges.is_empty() || start - ready > if is_traced { SLOW_NS } else { BACK_TO_BACK_NS })
             && let Some(tail) = self.ended_last_by(start)
             && self.time(tail) > ready
             && (!is_traced || start - self.time(tail) <= BACK_TO_BACK_NS)

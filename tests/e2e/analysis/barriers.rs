@@ -87,6 +87,21 @@ fn a_timed_wait_barrier_is_one_event_and_no_barrier_row() {
 }
 
 #[test]
+fn where_barriers_are_timed_only_an_unknown_signal_leaves_a_delay_unknown() {
+    let mut t = Timeline::with(TraceOptions { extended: true, ..TraceOptions::default() });
+    t.launch(0, 1, "k", 5..100);
+    let call = t.call("hipLaunchHostFunc", 2..3, 1);
+    barrier(&mut t, 1, call, (2, "OTHER"), 3000, None);
+    t.launch(4, 1, "k", 3002..3100);
+    let call = t.call("hipStreamWaitValue32", 6..7, 1);
+    barrier(&mut t, 2, call, (2, "OTHER"), 6000, Some(("UNKNOWN", 0)));
+    t.launch(8, 1, "k", 6002..6100);
+    t.launch(6050, 1, "k", 9000..9100);
+    let expected = json!([["host", "hipLaunchHostFunc"], ["unknown", null], ["launch", "dispatch gap"]]);
+    assert_eq!(t.finish().query("SELECT cause, blame_name FROM idle_gaps"), expected);
+}
+
+#[test]
 fn without_barrier_rows_timing_orders_the_branches_and_a_notice_says_so() {
     let mut t = Timeline::new();
     diamond(&mut t);

@@ -88,6 +88,8 @@ fn a_time_window_is_analysed_on_its_own() {
         ]);
         assert_eq!([&answer["measured_ns"], &answer["rules"][0]["matched"]], [measured_ns, 1]);
     }
+    let cut = ["analyze", "-i", FILE, "--start", &ns(403).to_string()];
+    traced.sandbox.ok(&cut).says(&["1 kernel or copy has no launch call", "start the window earlier"]);
 }
 
 #[test]

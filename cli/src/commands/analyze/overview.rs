@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use rocpd_analysis::{Evidence, Overlap, Overview, PathKind, WaitKind, overviews};
+use rocpd_analysis::{Evidence, Overlap, Overview, PathKind, PathTotal, WaitKind, overviews};
 use rocpd_convert::screen;
 
 use super::names::Names;
@@ -52,6 +52,8 @@ impl<'a> Screen<'a> {
         let width = width();
         let mut screen =
             Self { it, names: Names::new((width - FIGURES_WIDTH) / 2 - 2), width, text: String::new() };
+        let waits = it.waits.iter().take(TOP_WAITS).flat_map(|wait| [&*wait.waiter, &*wait.producer]);
+        screen.names.introduce(top_kernels(it).map(|kernel| &*kernel.name).chain(waits));
         screen.heading(recordings)?;
         screen.facts()?;
         screen.path()?;
@@ -104,8 +106,12 @@ impl<'a> Screen<'a> {
 
     fn heading(&mut self, recordings: usize) -> fmt::Result {
         let it = self.it;
+        let without_directory = |command: &str| {
+            let program = command.split(' ').next().unwrap_or(command);
+            command[program.rfind('/').map_or(0, |slash| slash + 1)..].to_owned()
+        };
         let command = it.command.as_deref().filter(|command| !command.is_empty());
-        let command = command.map_or_else(|| format!("recording {}", it.guid), str::to_owned);
+        let command = command.map_or_else(|| format!("recording {}", it.guid), without_directory);
         let mut about: Vec<String> = it.rank.iter().map(|rank| format!("rank {rank}")).collect();
         about.extend(
             it.hostname
@@ -200,8 +206,7 @@ impl<'a> Screen<'a> {
     }
 
     fn kernels(&mut self) -> fmt::Result {
-        let kernels = self.it.active.path.iter().filter(|total| total.kind == PathKind::Kernel);
-        let kernels = self.notable(kernels.take(TOP_KERNELS), |kernel| kernel.duration_ns);
+        let kernels = self.notable(top_kernels(self.it), |kernel| kernel.duration_ns);
         self.title(!kernels.is_empty(), "Top kernels on the critical path")?;
         for kernel in kernels {
             let text = format!("{} ({}×)", self.names.show(&kernel.name), screen::count(kernel.count));
@@ -259,6 +264,10 @@ impl<'a> Screen<'a> {
     fn title(&mut self, has_lines: bool, title: &str) -> fmt::Result {
         if has_lines { writeln!(self.text, "\n{title}") } else { Ok(()) }
     }
+}
+
+fn top_kernels(overview: &Overview) -> impl Iterator<Item = &PathTotal> {
+    overview.active.path.iter().filter(|total| total.kind == PathKind::Kernel).take(TOP_KERNELS)
 }
 
 fn bar(percent: f64) -> String {

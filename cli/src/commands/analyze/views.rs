@@ -37,7 +37,7 @@ pub const DEPENDENCIES: Table = Table {
     name: "dependencies",
     totals: Totals::dependencies,
     when_empty: "no waits were found",
-    layout: (2, 84),
+    layout: (2, 56),
 };
 pub const CRITICAL_PATH: Table = Table {
     name: "critical_path",
@@ -99,11 +99,14 @@ impl View {
     fn totals(&self, table: &Table) -> Result<(u64, Vec<String>)> {
         let trace = self.common.open()?;
         let Totals { table: all, mut notices, .. } = (table.totals)(&trace)?;
-        let shown =
-            if self.common.format == CONSOLE { all.num_rows().min(SCREEN_ROWS) } else { all.num_rows() };
+        let is_screen = self.common.format == CONSOLE;
+        let shown = if is_screen { all.num_rows().min(SCREEN_ROWS) } else { all.num_rows() };
         let (mut show, text_width) = self.presenter(table);
-        let suffix = format!("{}_summary", table.name);
-        self.common.tables(&trace, text_width).one(Some(&suffix), |rows| rows(show(all.slice(0, shown))?))?;
+        let batch = show(all.slice(0, shown))?;
+        let batch = if is_screen { narrowed(&batch)? } else { batch };
+        self.common
+            .tables(&trace, text_width)
+            .one(Some(&format!("{}_summary", table.name)), |rows| rows(batch))?;
         if shown < all.num_rows() {
             let rest = counted((all.num_rows() - shown) as u64, "smaller group is", "smaller groups are");
             notices.insert(0, format!("{rest} not shown; any other --format has them all"));
@@ -116,7 +119,7 @@ impl View {
         /// Room for the number that tells namesakes apart.
         const NUMBER_WIDTH: usize = 4;
         let (name_columns, others) = table.layout;
-        let name_width = (width().saturating_sub(others) / name_columns.max(1)).max(32);
+        let name_width = (width().saturating_sub(others) / name_columns.max(1)).max(24);
         let mut names = (self.common.format == CONSOLE && name_columns > 0).then(|| Names::new(name_width));
         let show = move |batch| match &mut names {
             Some(names) => names.show_in(&batch),
@@ -124,4 +127,19 @@ impl View {
         };
         (show, name_width + NUMBER_WIDTH)
     }
+}
+
+/// With headings no wider than they need be, so that the names get the room.
+fn narrowed(totals: &RecordBatch) -> Result<RecordBatch> {
+    let fields = totals.schema_ref().fields().iter().map(|field| field.name().as_str());
+    let columns = fields.zip(totals.columns()).filter_map(|(name, column)| {
+        let heading = match name {
+            "max_stall_ns" => return None,
+            "source_queue_id" => "from",
+            "queue_id" => "queue",
+            other => other.trim_end_matches("_name"),
+        };
+        Some((heading, column.clone(), true))
+    });
+    Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
 }
