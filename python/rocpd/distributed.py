@@ -168,7 +168,7 @@ def _expand(paths: Paths) -> tuple[list[Path], dict[Path, str]]:
 def _outcomes(
     files: list[Path], work: Callable[[Trace], Part], client: Client
 ) -> list[_Done[Part] | Exception]:
-        outcomes = _attempt(files, work, client)
+    outcomes = _attempt(files, work, client)
     # Dask blames a death on every task that the worker held. Alone, only the guilty one dies again.
     suspects = [place for place, outcome in enumerate(outcomes) if isinstance(outcome, KilledWorker)]
     if len(suspects) > 1:
@@ -177,7 +177,9 @@ def _outcomes(
     return outcomes
 
 
-def _attempt(files: list[Path], work: Callable[[Trace], Part], client: Client) -> list[_Done[Part] | Exception]:
+def _attempt(
+    files: list[Path], work: Callable[[Trace], Part], client: Client
+) -> list[_Done[Part] | Exception]:
     futures = client.map(partial(_process, work), files, pure=False)
     outcomes = {}
     try:

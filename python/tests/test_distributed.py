@@ -8,7 +8,6 @@ from pathlib import Path
 
 import dask
 import pytest
-
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import rocpd
@@ -20,7 +19,7 @@ from conftest import SAMPLE, contents
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     options = {"dashboard_address": None, "local_directory": tmp_path_factory.mktemp("dask")}
-        with (
+    with (
         dask.config.set({"distributed.scheduler.allowed-failures": 1}),
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
