@@ -24,12 +24,14 @@ fn the_console_shows_one_screen() {
 #[test]
 fn a_name_stays_text_in_every_format() {
     let sandbox = hostile();
-    let run = sandbox.run(&[&DIFF[..], &["-f", "md", "json", "-d", "out"]].concat()).expect(3);
+    let run = sandbox.run(&[&DIFF[..], &["-f", "md", "json", "html", "-d", "out"]].concat()).expect(3);
     assert!(run.stdout.starts_with("Regression") && !run.stdout.contains('\u{1b}'));
     let markdown = sandbox.read("out/diff.md");
     assert!(markdown.starts_with("### Regression") && !markdown.contains(['<', '\u{1b}']));
     let kernels = markdown.split("\n\n").find(|block| block.starts_with("| kernel")).unwrap();
     assert!(kernels.lines().all(|row| row.replace("\\|", "").matches('|').count() == 10), "{kernels}");
+    let page = sandbox.read("out/diff.html");
+    assert!(page.contains("attention") && !page.contains("</script>|"));
     let json: serde_json::Value = serde_json::from_str(&sandbox.read("out/diff.json")).unwrap();
     assert_eq!((&json["format_version"], &json["kernels"][0]["name"]), (&1.into(), &HOSTILE.into()));
 }

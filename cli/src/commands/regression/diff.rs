@@ -37,6 +37,7 @@ impl Diff {
         outputs.publish(
             &comparison,
             comparison.outcome,
+            rocpd_report::diff_report,
             Staging::new(inputs.chain(self.gate.budgets.as_deref())),
         )
     }

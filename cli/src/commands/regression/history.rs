@@ -140,6 +140,6 @@ impl Check {
     fn run(self) -> Outcome {
         let outputs = self.publish.outputs("check")?;
         let check = self.check.check(&self.folder.history, &self.gate)?;
-        outputs.publish(&check, check.outcome, Staging::new(&self.gate.budgets))
+        outputs.publish(&check, check.outcome, rocpd_report::history_report, Staging::new(&self.gate.budgets))
     }
 }

@@ -22,6 +22,7 @@ enum Format {
     #[value(alias = "markdown")]
     Md,
     Junit,
+    Html,
 }
 
 impl Format {
@@ -31,6 +32,7 @@ impl Format {
             Self::Json => "json",
             Self::Md => "md",
             Self::Junit => "xml",
+            Self::Html => "html",
         }
     }
 }
@@ -87,13 +89,21 @@ impl PublishArgs {
 }
 
 impl Outputs {
-    pub fn publish(self, result: &impl Render, outcome: regression::Outcome, staging: Staging) -> Outcome {
+    /// `page` makes the HTML of `result`.
+    pub fn publish<T: Render>(
+        self,
+        result: &T,
+        outcome: regression::Outcome,
+        page: fn(&T) -> rocpd_report::Result<String>,
+        staging: Staging,
+    ) -> Outcome {
         let render = |format| -> Result<String> {
             Ok(match format {
                 Format::Console => result.render(regression::Format::Console),
                 Format::Json => result.render(regression::Format::Json),
                 Format::Md => result.render(regression::Format::Markdown),
                 Format::Junit => result.render(regression::Format::Junit),
+                Format::Html => page(result)?,
             })
         };
         for (format, path) in &self.files {
