@@ -110,10 +110,17 @@ impl Texts {
         self.keys.is_valid(row).then(|| self.keys.value(row) as usize)
     }
 
+    /// The [`key`](Self::key) of every row.
+    pub fn keys(&self) -> &Int32Array {
+        &self.keys
+    }
+
     /// Whether every row has the same key, or every row is NULL.
     pub fn is_constant(&self) -> bool {
         match self.keys.null_count() {
-            0 => self.keys.values().iter().all(|&key| key == self.keys.value(0)),
+            0 => {
+                self.dictionary.len() == 1 || self.keys.values().iter().all(|&key| key == self.keys.value(0))
+            }
             nulls => nulls == self.keys.len(),
         }
     }

@@ -15,23 +15,26 @@ pub struct Dictionary {
     spans: Vec<std::ops::Range<usize>>,
     /// Keyed by hash, so that a string is held once. On a collision the next hash is tried.
     keys: FxHashMap<u64, i32>,
-    latest: i32,
+    /// The latest key of a text with each [`glance`]. Most columns cycle through a few texts.
+    recent: [i32; 32],
 }
 
 impl Dictionary {
-    #[inline]
+    #[inline(always)]
     fn holds(&self, key: i32, text: &[u8]) -> bool {
         self.spans.get(key as usize).is_some_and(|span| are_equal(&self.bytes[span.clone()], text))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, text: &[u8]) -> i32 {
-        if !self.holds(self.latest, text) {
-            self.latest = self.find_or_add(text);
+        let place = glance(text) % self.recent.len();
+        if !self.holds(self.recent[place], text) {
+            self.recent[place] = self.find_or_add(text);
         }
-        self.latest
+        self.recent[place]
     }
 
+    #[inline(never)]
     fn find_or_add(&mut self, text: &[u8]) -> i32 {
         let mut hash = FxBuildHasher.hash_one(text);
         while let Some(&key) = self.keys.get(&hash) {
@@ -61,6 +64,15 @@ impl Dictionary {
         let offsets = OffsetBuffer::from_lengths(self.spans.iter().map(ExactSizeIterator::len));
         Ok(StringArray::try_new(offsets, self.bytes.into(), None)?)
     }
+}
+
+/// A hash that looks at the length and the last bytes only, where handles and numbers differ.
+#[inline(always)]
+fn glance(text: &[u8]) -> usize {
+    let end = text
+        .last_chunk()
+        .map_or_else(|| text.last().map_or(0, |&last| last.into()), |end| u32::from_le_bytes(*end));
+    (end.wrapping_add(text.len() as u32).wrapping_mul(0x9e37_79b9) >> 27) as usize
 }
 
 /// Most texts are short, and a call of `memcmp` costs more than comparing their two overlapping ends.

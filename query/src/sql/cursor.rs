@@ -8,6 +8,7 @@ use rocpd_schema::Value;
 use rusqlite::ffi;
 use rusqlite::vtab::{Context, Filters, VTabCursor};
 
+use super::grouped::Grouped;
 use super::join_index::JoinIndex;
 use super::strategy::{Allowed, Strategy};
 use super::virtual_table::VirtualTable;
@@ -23,13 +24,14 @@ pub struct Cursor<'a> {
     /// For each column of the table, its place in a batch. The row's identity comes last there.
     places: Vec<Option<usize>>,
     source: Source,
-    /// What is left of the streamed batch, or of the matching entries of the index.
+    /// What is left of the streamed batch, or of the entries that are held in memory.
     remaining: Range<usize>,
 }
 
 enum Source {
     Stream { batches: Batches, current: Vec<Cells> },
     Index(Arc<JoinIndex>),
+    Grouped(Arc<Grouped>),
 }
 
 impl<'a> Cursor<'a> {
@@ -72,27 +74,29 @@ impl<'a> Cursor<'a> {
             (strategy.constraints.iter().zip(arguments.iter())).map(|(&(place, comparison), argument)| {
                 (place, comparison, comparison.allowed(column(place).kind, argument))
             });
-        if !(is_repeat && matches!(self.source, Source::Index(_))) {
-            if let Some(index) = state.index(number, || JoinIndex::build(self.scan(&strategy), &strategy))? {
-                self.source = Source::Index(index);
-            } else {
-                let scan = allowed.fold(self.scan(&strategy), |scan, (place, _, allowed)| match allowed {
-                    Allowed::Everything => scan,
-                    Allowed::Integers(range) => scan.keep_within(&column(place).name, range),
-                    Allowed::Text(wanted) => {
-                        let wanted = wanted.to_owned();
-                        scan.keep_text(&column(place).name, move |text| text == wanted)
-                    }
-                });
-                self.source = Source::Stream { batches: scan.batches()?, current: Vec::new() };
-                self.remaining = 0..0;
-                return self.refill();
-            }
-        }
-        if let Source::Index(index) = &self.source {
+        if is_repeat && let Source::Index(index) = &self.source {
             self.remaining = index.find(allowed);
+            return Ok(());
         }
-        Ok(())
+        let narrow = |scan: Scan, (place, _, allowed)| match allowed {
+            Allowed::Everything => scan,
+            Allowed::Integers(range) => scan.keep_within(&column(place).name, range),
+            Allowed::Text(wanted) => {
+                let wanted = wanted.to_owned();
+                scan.keep_text(&column(place).name, move |text| text == wanted)
+            }
+        };
+        let scan = self.scan(&strategy);
+        (self.remaining, self.source) = if !strategy.order.is_empty() {
+            let grouped =
+                state.grouped(number, || Grouped::build(allowed.fold(scan, narrow), &strategy.order))?;
+            (0..grouped.len(), Source::Grouped(grouped))
+        } else if let Some(index) = state.index(number, || JoinIndex::build(scan.clone(), &strategy))? {
+            (index.find(allowed), Source::Index(index))
+        } else {
+            (0..0, Source::Stream { batches: allowed.fold(scan, narrow).batches()?, current: Vec::new() })
+        };
+        self.refill()
     }
 
     fn refill(&mut self) -> Result<()> {
@@ -109,6 +113,7 @@ impl<'a> Cursor<'a> {
         match &self.source {
             Source::Stream { current, .. } => (current, self.remaining.start),
             Source::Index(index) => index.row(self.remaining.start),
+            Source::Grouped(grouped) => grouped.row(self.remaining.start),
         }
     }
 }

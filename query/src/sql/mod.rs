@@ -3,6 +3,7 @@
 mod attached;
 mod cursor;
 mod functions;
+mod grouped;
 mod join_index;
 mod results;
 mod strategy;
@@ -256,7 +257,7 @@ fn split_statements(sql: &str) -> Vec<&str> {
     statements.push(&sql[start..]);
     // What is only comments and semicolons leaves a complete statement before it complete.
     statements
-        .retain(|statement| !Session::is_complete(&format!("SELECT 1; {}", statement.trim_end_matches(';'))));
+        .retain(|statement| !Session::is_complete(&format!("SELECT 1; {}\n", statement.trim_end_matches(';'))));
     statements
 }
 

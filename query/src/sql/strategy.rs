@@ -7,8 +7,9 @@ use std::ops::RangeInclusive;
 
 use rocpd_schema::Kind;
 use rusqlite::types::ValueRef;
-use rusqlite::vtab::{IndexConstraintOp, IndexInfo};
+use rusqlite::vtab::{DistinctMode, IndexConstraintOp, IndexInfo, OrderBy};
 
+use super::grouped::Grouped;
 use crate::catalogue::ColumnInfo;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,8 @@ pub struct Strategy {
     pub columns: Vec<usize>,
     /// For each argument of a filter call, the place of its column in `columns`.
     pub constraints: Vec<(usize, Comparison)>,
+    /// The places in `columns` of those that SQLite was promised the rows in the order of.
+    pub order: Vec<usize>,
 }
 
 /// The values that a constraint lets through.
@@ -35,7 +38,12 @@ pub enum Allowed<'a> {
 
 impl Strategy {
     /// Takes every constraint that can be used, and tells the planner what a table of `rows` then costs.
-    pub fn choose(info: &mut IndexInfo, table: &[ColumnInfo], rows: f64) -> rusqlite::Result<Self> {
+    pub fn choose(
+        info: &mut IndexInfo,
+        table: &[ColumnInfo],
+        rows: f64,
+        memory_bytes: u64,
+    ) -> rusqlite::Result<Self> {
         // The mask's last bit stands for all further columns.
         let used = info.col_used();
         let mut strategy = Self {
@@ -44,7 +52,7 @@ impl Strategy {
         };
         let offered: Vec<_> =
             info.constraints().map(|offer| (offer.is_usable(), offer.column(), offer.operator())).collect();
-        let mut expected_rows = rows;
+        let (mut expected_rows, mut are_arguments_fixed) = (rows, true);
         for (index, (is_usable, column, operator)) in offered.into_iter().enumerate() {
             use IndexConstraintOp::*;
             let comparison = match operator {
@@ -63,7 +71,24 @@ impl Strategy {
                 strategy.constraints.push((place, comparison));
                 info.constraint_usage(index).set_argv_index(strategy.constraints.len() as i32);
                 expected_rows *= share_kept(&column.name, comparison, rows);
+                are_arguments_fixed &= info.rhs_value(index)?.is_some();
             }
+        }
+        // SQLite's sorter can spill to disk, so it keeps the tables that are too large.
+        let bytes = rows * (Grouped::BYTES_PER_ROW + size_of::<i64>() * (strategy.columns.len() + 1)) as f64;
+        if are_arguments_fixed
+            && bytes < memory_bytes as f64
+            && matches!(info.distinct(), DistinctMode::Grouped)
+        {
+            let place = |term: OrderBy<'_>| {
+                let place =
+                    strategy.columns.iter().position(|&used| usize::try_from(term.column()) == Ok(used));
+                place.filter(|&place| {
+                    !term.is_order_by_desc() && table[strategy.columns[place]].kind != Kind::Real
+                })
+            };
+            strategy.order = info.order_bys().map(place).collect::<Option<_>>().unwrap_or_default();
+            info.set_order_by_consumed(!strategy.order.is_empty());
         }
         info.set_estimated_rows(expected_rows.max(1.0) as i64);
         info.set_estimated_cost(expected_rows + rows.max(2.0).log2());

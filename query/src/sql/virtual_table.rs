@@ -11,6 +11,7 @@ use rusqlite::vtab::{CreateVTab, IndexInfo, Module, VTab, VTabConfig, VTabConnec
 use rusqlite::{Connection, ffi};
 
 use super::cursor::Cursor;
+use super::grouped::Grouped;
 use super::join_index::JoinIndex;
 use super::strategy::Strategy;
 use crate::catalogue::{ColumnInfo, Found};
@@ -26,6 +27,8 @@ pub struct StatementState {
     strategies: Mutex<Vec<Arc<Strategy>>>,
     /// By strategy: no entry before its first use, and an index from its second on.
     indexes: Mutex<HashMap<usize, Option<Arc<JoinIndex>>>>,
+    /// By strategy, for those that promise an order. Their arguments are the same in every call.
+    grouped: Mutex<HashMap<usize, Arc<Grouped>>>,
     /// SQLite passes errors on as text, so the typed one waits here.
     error: Mutex<Option<Error>>,
 }
@@ -38,6 +41,14 @@ impl StatementState {
     pub fn clear(&self) {
         lock(&self.strategies).clear();
         lock(&self.indexes).clear();
+        lock(&self.grouped).clear();
+    }
+
+    pub fn grouped(&self, number: usize, build: impl FnOnce() -> Result<Grouped>) -> Result<Arc<Grouped>> {
+        let known = lock(&self.grouped).get(&number).cloned();
+        let grouped = known.map_or_else(|| build().map(Arc::new), Ok)?;
+        lock(&self.grouped).insert(number, Arc::clone(&grouped));
+        Ok(grouped)
     }
 
     pub fn take_error(&self) -> Option<Error> {
@@ -157,8 +168,8 @@ unsafe impl VTab for VirtualTable {
     }
 
     fn best_index(&self, info: &mut IndexInfo) -> rusqlite::Result<bool> {
-        let strategy =
-            Strategy::choose(info, &self.columns, *self.rows.get_or_init(|| self.estimated_rows()))?;
+        let rows = *self.rows.get_or_init(|| self.estimated_rows());
+        let strategy = Strategy::choose(info, &self.columns, rows, self.origin.trace.memory_limit() / 2)?;
         let mut strategies = lock(&self.origin.state.strategies);
         info.set_idx_num(strategies.len() as i32);
         strategies.push(Arc::new(strategy));

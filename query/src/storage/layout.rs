@@ -54,7 +54,13 @@ pub struct Layout {
 }
 
 /// A header, padded with zeros. The tables with many rows have none that is longer.
-type Header = [u128; 2];
+type Header = [u64; 4];
+/// The 32 bytes from `32 - n` on keep the first `n` bytes of a header.
+static MASK: [u8; 64] = {
+    let mut mask = [0; 64];
+    mask.split_at_mut(32).0.copy_from_slice(&[0xff; 32]);
+    mask
+};
 const REMEMBERED: usize = 64;
 
 pub struct Layouts {
@@ -84,20 +90,19 @@ impl Layouts {
     /// `None` if the header is malformed, or not all in `payload`.
     #[inline(always)]
     pub fn of(&mut self, payload: &[u8]) -> Option<Layout> {
-        let (Some(bytes), Some(size @ 1..=32)) =
-            (payload.first_chunk::<32>(), payload.first().map(|&size| u32::from(size)))
-        else {
+        let (Some(bytes), Some(&size @ 1..=32)) = (payload.first_chunk::<32>(), payload.first()) else {
             return self.parse(payload);
         };
-        let (halves, _) = bytes.as_chunks();
-        let kept =
-            |half: usize, bytes: u32| u128::from_le_bytes(halves[half]) & !u128::MAX.unbounded_shl(8 * bytes);
-        let header = [kept(0, size), kept(1, size.saturating_sub(16))];
-        let folded = header[0] ^ header[1].rotate_left(4);
-        let hash =
-            (folded as u64 ^ ((folded >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let (words, masks) = (bytes.as_chunks::<8>().0, MASK[32 - usize::from(size)..].as_chunks::<8>().0);
+        let header: Header =
+            std::array::from_fn(|at| u64::from_ne_bytes(words[at]) & u64::from_ne_bytes(masks[at]));
+        let folded =
+            header[0] ^ header[1].rotate_left(4) ^ header[2].rotate_left(18) ^ header[3].rotate_left(22);
+        let hash = folded.wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let place = (hash >> (64 - REMEMBERED.ilog2())) as usize;
-        if self.known[place].0 != header {
+        if self.known[place].0.iter().zip(header).fold(0, |differing, (known, word)| differing | known ^ word)
+            != 0
+        {
             self.known[place] = (header, self.parse(payload)?);
         }
         Some(self.known[place].1)

@@ -165,6 +165,12 @@ fn queries_over_virtual_tables_equal_those_over_the_stored_views() {
         r#"SELECT a.id, b.id FROM kernels a JOIN kernels b ON a.start < b."end" AND b.start < a."end" AND a.id < b.id"#,
         "SELECT id, (SELECT max(start) FROM kernels p WHERE p.name = k.name AND p.id < k.id) FROM kernels k",
         "SELECT s.string, count(*) FROM rocpd_region r JOIN rocpd_string s ON s.id = r.name_id GROUP BY 1",
+        "SELECT name, queue_id, count(*), min(id) FROM kernels WHERE start > 5 AND id IN (1, 2, 3, 9) GROUP BY 1, 2",
+        "SELECT group_concat(n) FROM (SELECT count(*) AS n FROM regions_and_samples WHERE id < 400 GROUP BY category, name)",
+        "SELECT queue_id, stream_id, count(*) FROM memory_copies GROUP BY 1, 2",
+        "SELECT stream_id, count(*) FROM kernels GROUP BY 1 ORDER BY 1 DESC LIMIT 1",
+        "SELECT id, (SELECT count(*) FROM kernels p WHERE p.id < k.id GROUP BY name LIMIT 1) FROM kernels k",
+        "SELECT id, (SELECT count(*) FROM kernels p WHERE p.id + 0 < k.id GROUP BY name LIMIT 1) FROM kernels k",
         "SELECT function, a.name, count(*) FROM args a JOIN hip_events h USING (stack_id) GROUP BY 1, 2",
     ];
     for sql in queries {
