@@ -6,10 +6,9 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use arrow_array::builder::Int32Builder;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
-use arrow_array::{ArrayRef, DictionaryArray, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, DictionaryArray, Int32Array, RecordBatch, StringArray};
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::IpcWriteOptions;
 use arrow_schema::SchemaRef;
@@ -45,15 +44,20 @@ impl<W: Write> FileWriter for ArrowFile<W> {
                 columns.push((field.name(), Arc::clone(array)));
                 continue;
             };
-            let mut keys = Int32Builder::with_capacity(array.len());
-            dictionary.rekey(&texts, array.len(), |key| keys.append_option(key.map(u32::cast_signed)));
+            let mut present = dictionary.rekey(&texts, array.len()).into_iter().map(u32::cast_signed);
+            let keys: Int32Array = match array.nulls() {
+                None => Int32Array::from_iter_values(present),
+                Some(nulls) => {
+                    nulls.iter().map(|is_valid| is_valid.then(|| present.next()).flatten()).collect()
+                }
+            };
             if i32::try_from(dictionary.bytes()).is_err() {
                 return Err(Error::Encoding(format!(
                     "{} has over 2 GB of distinct text; use Parquet",
                     field.name()
                 )));
             }
-            columns.push((field.name(), Arc::new(keys.finish())));
+            columns.push((field.name(), Arc::new(keys)));
         }
         self.spool.push(&RecordBatch::try_from_iter(columns)?)
     }

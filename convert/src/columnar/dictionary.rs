@@ -1,5 +1,6 @@
 //! One dictionary for a text column, over batches that each bring their own.
 
+use arrow_array::Array;
 use rocpd_query::Texts;
 use rustc_hash::FxHashMap;
 
@@ -10,19 +11,25 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
-    /// Passes on each row's key in this dictionary. Only the texts that rows use enter it.
-    #[inline]
-    pub fn rekey(&mut self, texts: &Texts, rows: usize, mut each: impl FnMut(Option<u32>)) {
-        let mut known: Vec<Option<u32>> = vec![None; texts.dictionary().len()];
-        for row in 0..rows {
-            each(
-                texts.key(row).map(|own| {
-                    *known[own].get_or_insert_with(|| self.key(texts.get(row).unwrap_or_default()))
-                }),
-            );
+    /// The keys in this dictionary of the first `rows` rows, less the NULLs. Only texts that they use enter it.
+    pub fn rekey(&mut self, texts: &Texts, rows: usize) -> Vec<u32> {
+        const UNSEEN: u32 = u32::MAX;
+        let mut known = vec![UNSEEN; texts.dictionary().len()];
+        let rekey = |(row, &own): (usize, &i32)| {
+            let key = &mut known[own as usize];
+            if *key == UNSEEN {
+                *key = self.key(texts.get(row).unwrap_or_default());
+            }
+            *key
+        };
+        let own_keys = texts.keys().values()[..rows].iter().enumerate();
+        match texts.keys().nulls() {
+            None => own_keys.map(rekey).collect(),
+            Some(nulls) => own_keys.filter(|&(row, _)| nulls.is_valid(row)).map(rekey).collect(),
         }
     }
 
+    #[inline(never)]
     fn key(&mut self, text: &str) -> u32 {
         self.keys.get(text).copied().unwrap_or_else(|| {
             let key = self.keys.len() as u32;

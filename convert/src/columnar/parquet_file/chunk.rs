@@ -13,7 +13,7 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use rocpd_query::{Cells, Texts};
 
-use super::encodings::{push_deltas, push_repeated, push_spelled_out};
+use super::encodings::{push_constant_deltas, push_deltas, push_repeated, push_spelled_out};
 use crate::columnar::dictionary::Dictionary;
 use crate::{Error, Result};
 
@@ -57,10 +57,18 @@ impl Chunk {
                 } else {
                     numbers.values().clone()
                 };
-                let is_constant =
-                    present.iter().fold(0, |differing, number| differing | number ^ present[0]) == 0;
-                widen(bounds, present.iter().copied().take(if is_constant { 1 } else { usize::MAX }));
-                push_deltas(&present, &mut page);
+                match present.first() {
+                    Some(&first)
+                        if present.iter().fold(0, |differing, number| differing | number ^ first) == 0 =>
+                    {
+                        widen(bounds, [first].into_iter());
+                        push_constant_deltas(first, present.len(), &mut page);
+                    }
+                    _ => {
+                        widen(bounds, present.iter().copied());
+                        push_deltas(&present, &mut page);
+                    }
+                }
                 Encoding::DELTA_BINARY_PACKED
             }
             (Cells::Reals(numbers), Values::Reals(bounds)) => {
@@ -183,8 +191,7 @@ fn definition_levels(array: &dyn Array) -> Vec<u8> {
 
 fn push_keys(texts: &Texts, rows: usize, dictionary: &mut Dictionary, page: &mut Vec<u8>) {
     let is_constant = texts.is_constant();
-    let mut keys = Vec::with_capacity(if is_constant { 1 } else { rows });
-    dictionary.rekey(texts, if is_constant { 1 } else { rows }, |key| keys.extend(key));
+    let keys = dictionary.rekey(texts, if is_constant { 1 } else { rows });
     // Keys that never straddle a byte let the compressor find the patterns in which names recur.
     let width = (32 - keys.iter().fold(1, |bits, key| bits | key).leading_zeros()).next_power_of_two();
     page.push(width as u8);

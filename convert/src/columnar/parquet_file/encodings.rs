@@ -35,15 +35,14 @@ fn push_packed(values: impl Iterator<Item = u64>, width: u32, out: &mut Vec<u8>)
 /// `DELTA_BINARY_PACKED`: the first value, then for each block its least step and, in as few bits
 /// as they need, how much larger each step is.
 pub fn push_deltas(values: &[i64], out: &mut Vec<u8>) {
-    [BLOCK, BLOCK / MINIBLOCK, values.len()].into_iter().for_each(|number| push_varint(number as u64, out));
-    push_zigzag(values.first().copied().unwrap_or(0), out);
+    push_delta_header(values.first().copied().unwrap_or(0), values.len(), out);
     for (before, block) in values.chunks(BLOCK).zip(values.get(1..).unwrap_or_default().chunks(BLOCK)) {
         let mut steps = [0; BLOCK];
         steps
             .iter_mut()
             .zip(block.iter().zip(before))
             .for_each(|(step, (value, before))| *step = value.wrapping_sub(*before));
-        // Most columns hold one value, or count up.
+        // Many columns count up.
         let is_even = steps[..block.len()].iter().fold(0, |differing, step| differing | step ^ steps[0]) == 0;
         let least =
             if is_even { steps[0] } else { steps[..block.len()].iter().copied().fold(i64::MAX, i64::min) };
@@ -58,6 +57,17 @@ pub fn push_deltas(values: &[i64], out: &mut Vec<u8>) {
             push_packed(excesses(), width, out);
         }
     }
+}
+
+/// As [`push_deltas`] of one value, `count` times over, which is what most columns hold.
+pub fn push_constant_deltas(value: i64, count: usize, out: &mut Vec<u8>) {
+    push_delta_header(value, count, out);
+    out.resize(out.len() + (count - 1).div_ceil(BLOCK) * (1 + BLOCK / MINIBLOCK), 0);
+}
+
+fn push_delta_header(first: i64, count: usize, out: &mut Vec<u8>) {
+    [BLOCK, BLOCK / MINIBLOCK, count].into_iter().for_each(|number| push_varint(number as u64, out));
+    push_zigzag(first, out);
 }
 
 /// A run of the RLE and bit-packing hybrid that repeats one value.
