@@ -1,6 +1,5 @@
 //! What to trace and where to put it, and the environment variables that tell the agent.
 
-
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;

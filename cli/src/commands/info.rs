@@ -55,13 +55,13 @@ impl Info {
         let mut out = terminal::stdout();
         match (&self.views, self.format) {
             (Some(views), TableFormat::Console) => describe_views(&trace, views, &mut out)?,
-            (Some(views), _) => drop(tables.one(None, |rows| rows(columns_table(&trace, views)?))?),
+            (Some(views), _) => _ = tables.one(None, |rows| rows(columns_table(&trace, views)?))?,
             (None, TableFormat::Console) => {
                 for Fact { name, shown, .. } in facts(&trace)? {
                     writeln!(out, "{name:20}{}", screen::printable(&shown))?;
                 }
             }
-            (None, _) => drop(tables.one(None, |rows| rows(facts_table(&facts(&trace)?)?))?),
+            (None, _) => _ = tables.one(None, |rows| rows(facts_table(&facts(&trace)?)?))?,
         }
         out.flush()?;
         Ok(DONE)

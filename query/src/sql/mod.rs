@@ -256,8 +256,9 @@ fn split_statements(sql: &str) -> Vec<&str> {
     }
     statements.push(&sql[start..]);
     // What is only comments and semicolons leaves a complete statement before it complete.
-    statements
-        .retain(|statement| !Session::is_complete(&format!("SELECT 1; {}\n", statement.trim_end_matches(';'))));
+    statements.retain(|statement| {
+        !Session::is_complete(&format!("SELECT 1; {}\n", statement.trim_end_matches(';')))
+    });
     statements
 }
 

@@ -86,6 +86,15 @@ fn no_statement_can_change_an_input() {
 }
 
 #[test]
+fn an_analysis_table_with_thin_evidence_says_what_to_record() {
+    let sandbox = Sandbox::new();
+    one_kernel(&sandbox.path("a.db"), TraceOptions::default(), "k", 5);
+    query(&sandbox, "SELECT * FROM dependencies", "-o -").expect(0).says(&["--hip-"]);
+    sandbox.ok(&words("convert -i a.db -f csv --analysis")).says(&["--hip-"]);
+    assert_eq!(query(&sandbox, "SELECT * FROM kernels; -- all", "-o -").expect(0).stderr, "");
+}
+
+#[test]
 fn the_added_functions() {
     let sandbox = with_sample();
     let sql = "WITH v(x) AS (VALUES (1), (2), (3), (10), (NULL))

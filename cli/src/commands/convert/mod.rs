@@ -72,7 +72,9 @@ impl Convert {
         if self.dataset.is_some() && !self.output_format.contains(&Format::Parquet) {
             return Err(wrong_usage("--dataset needs -f parquet"));
         }
-        let trace = rocpd_analysis::with_tables(self.input.open()?);
+        let trace = self.input.open()?;
+        let analysis = rocpd_analysis::Tables::of(&trace);
+        let trace = analysis.add_to(trace);
         let tables = if self.analysis { rocpd_analysis::TABLES } else { &[] };
         let (destination, staging) = (&self.output.destination("out"), Staging::for_trace(&trace));
         let job = Job {
@@ -106,6 +108,7 @@ impl Convert {
             None => terminal::exported(&paths),
         }
         terminal::notice_changes(written);
+        analysis.notices().iter().for_each(terminal::notice);
         Ok(DONE)
     }
 

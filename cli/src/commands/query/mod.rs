@@ -72,7 +72,9 @@ impl Query {
         (options.raw_text, options.text_width) =
             (self.raw_text, terminal::width().map(|width| (width / 2).max(40)));
 
-        let trace = rocpd_analysis::with_tables(self.input.open()?);
+        let trace = self.input.open()?;
+        let analysis = rocpd_analysis::Tables::of(&trace);
+        let trace = analysis.add_to(trace);
         let session = Session::new(&trace)?;
         if let Some((script, path)) = script.zip(self.script.as_ref()) {
             session.execute(&script).with_context(|| path.display().to_string())?;
@@ -88,6 +90,7 @@ impl Query {
         if tables.one(None, |rows| session.query(&query, Parameters::None, rows))?.rows == 0 {
             terminal::say(format_args!("No results found for query: {}", query.trim()));
         }
+        analysis.notices().iter().for_each(terminal::notice);
         Ok(DONE)
     }
 }
