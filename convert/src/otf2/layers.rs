@@ -149,6 +149,6 @@ impl Layer {
     /// The columns to scan.
     pub fn columns(&self) -> Vec<&'static str> {
         let category: &[&str] = if matches!(self.category, Category::OfRow) { &["category"] } else { &[] };
-        [&["guid", "start", "end"], self.keys, self.subject_columns(), category, self.attributes].concat()
+        [&["start", "end"], self.keys, self.subject_columns(), category, self.attributes].concat()
     }
 }

@@ -46,7 +46,7 @@ fn write_archive(otf2: &'static Otf2, trace: &Trace, naming: Naming, folder: &Pa
         Archive::create(otf2, folder.parent().unwrap_or(folder), folder.file_name().unwrap_or_default())?;
     let mut writer = EventWriter::new(&roster, archive);
     for layer in Layer::all(naming) {
-        let scan = trace.scan(layer.view).columns(&layer.columns()).sorted();
+        let scan = roster.scan(trace, layer.view, &layer.columns());
         scan.run(Ok, |batch| writer.write(&layer, &batch))?;
         writer.close_locations()?;
     }

@@ -22,8 +22,8 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn open(trace: &Trace, Attachment { view, name }: Attachment) -> Result<Self> {
-        let scan = trace.scan(view).columns(&[name, "value", "guid", "start", "event_id"]).sorted();
+    pub fn open(trace: &Trace, roster: &Roster, Attachment { view, name }: Attachment) -> Result<Self> {
+        let scan = roster.scan(trace, view, &[name, "value", "start", "event_id"]);
         Ok(Self { batches: Box::new(scan.batches()?.fuse()), held: VecDeque::new() })
     }
 

@@ -20,7 +20,7 @@ pub fn write(pass: &mut Pass<'_>, sink: Sink<'_>) -> Result<()> {
     let Pass { trace, tracks, windows, encoding, metric_events, .. } = pass;
     let mut plot =
         |view, columns: &[&str], add: &mut (dyn FnMut(&RecordBatch, &mut Chart) -> Plotted + Send)| {
-            let scan = trace.scan(view).columns(&[&["guid", "pid"], columns].concat()).sorted();
+            let scan = tracks.roster.scan(trace, view, &[&["pid"], columns].concat());
             plot(scan, Chart::new(tracks, windows), *encoding, add, sink)
         };
     plot("memory_copies", &["dst_agent_abs_index", "start", "end", "size"], &mut copies)?;

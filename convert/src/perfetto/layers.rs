@@ -129,7 +129,7 @@ impl Layer {
 
     /// The columns to scan.
     pub fn columns(&self) -> Vec<&'static str> {
-        let mut columns = [&["guid"], &self.times[..], self.home.columns()].concat();
+        let mut columns = [&self.times[..], self.home.columns()].concat();
         columns.extend(match self.title {
             Title::Fixed(_) => &[],
             Title::FirstOf(columns) => columns,

@@ -55,10 +55,10 @@ struct Planner<'a, 'b> {
 
 pub fn write(layer: &Layer, pass: &mut Pass<'_>, sink: Sink<'_>) -> Result<()> {
     let (trace, roster, encoding) = (pass.trace, pass.tracks.roster, pass.encoding);
-    let feeds = layer.attachments.iter().map(|&attachment| Feed::open(trace, attachment));
+    let feeds = layer.attachments.iter().map(|&attachment| Feed::open(trace, roster, attachment));
     let feeds = feeds.collect::<Result<_, _>>()?;
     let mut planner = Planner { layer, pass, feeds, numbers: FxHashMap::default(), tracks: Vec::new() };
-    let batches = trace.scan(layer.view).columns(&layer.columns()).sorted().batches()?;
+    let batches = roster.scan(trace, layer.view, &layer.columns()).batches()?;
     let jobs = batches.flat_map(move |batch| flatten(batch.and_then(|batch| planner.jobs(&batch))));
     in_order(jobs, |job| encode(layer, roster, encoding, job?), sink)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use arrow_array::RecordBatch;
-use rocpd_query::{Columns, Result, Trace};
+use rocpd_query::{Columns, Result, Scan, Trace};
 use rustc_hash::FxHashMap;
 
 use super::{Numbers, id_or_unknown};
@@ -137,12 +137,22 @@ impl Roster {
         Ok(())
     }
 
-    pub fn number_of(&self, guid: &str) -> usize {
+    fn number_of(&self, guid: &str) -> usize {
         self.recordings.get(guid).copied().unwrap_or(self.recordings.len())
+    }
+
+    /// A scan of these columns in order of time, whose batches [`recording`](Self::recording) can place.
+    pub fn scan(&self, trace: &Trace, view: &str, columns: &[&str]) -> Scan {
+        // Most traces are of one recording, and are spared reading its guid in every row.
+        let guid: &[&str] = if self.recordings.len() > 1 { &["guid"] } else { &[] };
+        trace.scan(view).columns(&[columns, guid].concat()).sorted()
     }
 
     /// The recording that all rows of a scanned batch belong to.
     pub fn recording(&self, batch: &RecordBatch) -> Result<usize> {
+        if self.recordings.len() <= 1 {
+            return Ok(0);
+        }
         Ok(self.number_of(batch.texts("guid")?.get(0).unwrap_or_default()))
     }
 
