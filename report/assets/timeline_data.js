@@ -25,12 +25,14 @@ function readNames(entries) {
 function readTrack(data, names, binLength, top) {
   const track = { kind: data.kind, label: data.label, top, items: [], rows: [[]], bins: [] };
   let start = 0;
-  for (const [gap, duration, code] of groupsOf(3, data.items)) {
-    start += gap;
+  for (let at = 0; at < data.items.length; at += 3) {
+    const duration = data.items[at + 1];
+    const code = data.items[at + 2];
+    start += data.items[at];
     let row = track.rows.findIndex((items) => (items.at(-1)?.end ?? 0) <= start);
     if (row < 0) row = track.rows.length < MOST_ROWS ? track.rows.push([]) - 1 : MOST_ROWS - 1;
     const critical = code % 2 === 1;
-    const item = { start, end: start + duration, name: names[code >> 1], critical, fill: 1, top: top + row * ROW_HEIGHT };
+    const item = { start, end: start + duration, name: names[code >> 1], critical, next: null, fill: 1, top: top + row * ROW_HEIGHT };
     track.items.push(item);
     track.rows[row].push(item);
   }
@@ -52,6 +54,9 @@ function readTimeline(json) {
     height += track.height + TRACK_GAP;
     return track;
   });
+  // Each piece of work on the critical path learns the next, so that an arrow can tell whether the path follows it.
+  const path = tracks.flatMap((track) => track.items.filter((item) => item.critical)).sort((a, b) => a.end - b.end);
+  path.forEach((item, index) => (item.next = path[index + 1]));
   const arrows = [...groupsOf(5, data.arrows)].map(([fromTrack, from, toTrack, to, inferred]) => ({
     from: tracks[fromTrack].items[from],
     to: tracks[toTrack].items[to],

@@ -75,7 +75,8 @@ class Painter {
       const item = items[index];
       if (item.end < start) continue;
       count++;
-      const [left, right] = [this.x(Math.max(item.start, start)), this.x(Math.min(item.end, end))];
+      const left = this.x(Math.max(item.start, start));
+      const right = this.x(Math.min(item.end, end));
       if (right - left >= 1) {
         this.item(item, left, right, top, height, item.fill, isWork);
         continue;
@@ -86,7 +87,8 @@ class Painter {
       }
       // A mark has no length, and would not show.
       column.fill += item.start === item.end ? 1 : (right - left) * item.fill;
-      if (right - left > column.longest) Object.assign(column, { main: item, longest: right - left });
+      if (right - left > column.longest) column.main = item;
+      column.longest = Math.max(column.longest, right - left);
     }
     flush();
     return count;
@@ -122,7 +124,7 @@ class Painter {
     const [x0, y0] = [clamp(this.x(from.end)) - 1, from.top + ROW_HEIGHT / 2];
     const [x1, y1] = [clamp(this.x(to.start)), to.top + ROW_HEIGHT / 2];
     const bend = Math.min(60, Math.max(14, (x1 - x0) / 2));
-    const isCritical = this.view.critical && from.critical && to.critical;
+    const isCritical = this.view.critical && from.next === to;
     pen.strokeStyle = pen.fillStyle = isPointedAt ? this.colours.accent : isCritical ? this.colours.bad : this.colours.muted;
     pen.lineWidth = isPointedAt ? 2.2 : isCritical ? 1.5 : 1;
     pen.setLineDash(inferred ? [4, 2] : []);

@@ -97,7 +97,7 @@ impl LineChart<'_> {
             .margin(6)
             .margin_right(24)
             .x_label_area_size(24)
-            .y_label_area_size(62)
+            .y_label_area_size(70)
             .build_cartesian_2d(-0.5..count as f64 - 0.5, values.clone())?;
         let tick = |at: &f64| {
             if at.fract() == 0.0 && *at >= 0.0 { (self.tick)(*at as usize) } else { String::new() }

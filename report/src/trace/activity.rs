@@ -1,5 +1,6 @@
 //! All that happened in one recording, as the tracks of the timeline.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -9,6 +10,9 @@ use rocpd_query::{Columns, Trace, is_suspect};
 use serde::Serialize;
 
 use crate::Result;
+
+/// A server can have hundreds of threads, which would push the GPU off the screen.
+const MOST_MARKER_TRACKS: usize = 6;
 
 /// Tracks are shown in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -152,13 +156,27 @@ impl Reader {
         Ok(())
     }
 
-    fn finish(self) -> Activity {
+    /// Leaves tracks to the threads with the most markers, and gives the others one together.
+    fn join_quiet_threads(&mut self) {
+        let mut threads: Vec<TrackKey> =
+            self.tracks.keys().copied().filter(|key| key.0 == TrackKind::Markers).collect();
+        threads.sort_by_key(|key| Reverse(self.tracks[key].len()));
+        for key in threads.iter().skip(MOST_MARKER_TRACKS) {
+            let items = self.tracks.remove(key).unwrap_or_default();
+            self.tracks.entry((TrackKind::Markers, None, None)).or_default().extend(items);
+        }
+    }
+
+    fn finish(mut self) -> Activity {
+        self.join_quiet_threads();
         let mut names: Vec<(Name, u32)> = self.names.into_iter().collect();
         names.sort_unstable_by_key(|&(_, index)| index);
         let marking_threads = self.tracks.keys().filter(|key| key.0 == TrackKind::Markers).count();
         let track = |((kind, first, second), mut items): (TrackKey, Vec<Item>)| {
+            let thread = first;
             let [first, second] = [first, second].map(|id| id.map_or("?".to_owned(), |id| id.to_string()));
             let label = match kind {
+                TrackKind::Markers if thread.is_none() => "Other markers".to_owned(),
                 TrackKind::Markers if marking_threads > 1 => format!("Markers {first}"),
                 TrackKind::Markers => "Markers".to_owned(),
                 TrackKind::Path => "Critical path".to_owned(),
@@ -166,7 +184,7 @@ impl Reader {
                 TrackKind::Copies => "Copies".to_owned(),
                 TrackKind::Idle => "GPU idle".to_owned(),
             };
-            items.sort_by_key(|item| (item.start, std::cmp::Reverse(item.end)));
+            items.sort_by_key(|item| (item.start, Reverse(item.end)));
             Track { kind, label, items }
         };
         Activity {

@@ -7,7 +7,7 @@ use super::activity::{Activity, Name, TrackKind};
 
 /// What the tables of one page may take, as HTML.
 const PAGE_BYTES: usize = 2 << 20;
-const BYTES_PER_ROW: usize = 700;
+const BYTES_PER_ROW: usize = 1000;
 /// An escaped character takes up to this many bytes.
 const ESCAPE_BYTES: usize = 6;
 const MOST_NAME_CHARACTERS: usize = 8192;

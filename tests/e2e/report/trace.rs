@@ -123,6 +123,10 @@ fn thin_and_real_traces_have_pages_that_work() {
     for span in [0..0, 5..5, 7..i64::MAX] {
         odd.kernel(Kernel::new("", span));
     }
+    for tid in 1..=9 {
+        odd.thread(tid);
+        odd.range("range", 10..20);
+    }
     odd.finish();
     let mut inputs = vec!["empty.db".to_owned(), "odd.db".to_owned()];
     let real = ["api-only.db", "kernels-only.db", "event-sample.db", "systems-transpose.db"];
@@ -132,7 +136,8 @@ fn thin_and_real_traces_have_pages_that_work() {
     let script = r##"
         return [...one("#recording").options].map((option) => {
             showRecording(option.index);
-            return texts("output")[0];
+            const markers = timelineViews[option.index].timeline.tracks.filter((track) => track.kind === "markers");
+            return `${texts("output")[0]} | ${markers.map((track) => track.items.length)}`;
         });"##;
     let Some(seen) = probe(&sandbox, "page.html", script) else { return };
     let views: Vec<&str> = seen.as_array().unwrap().iter().map(|view| view.as_str().unwrap()).collect();
@@ -141,6 +146,7 @@ fn thin_and_real_traces_have_pages_that_work() {
             && views.iter().all(|view| view.contains(" in view") && !view.contains("NaN")),
         "{seen}"
     );
+    assert!(views.iter().any(|view| view.ends_with("| 3,1,1,1,1,1,1")), "{seen}");
 }
 
 #[test]
