@@ -55,7 +55,9 @@ impl Check {
 
     fn trend_table(&self, names: &Names<'_>) -> Table {
         let (failing, rest): (Vec<_>, Vec<_>) = self.trends.iter().partition(|trend| trend.change.fails());
-        let row = |trend: &Trend| words::cells([title(trend, names), trend.launch.clone()], &trend.change);
+        let row = |trend: &Trend| {
+            words::cells([title(trend, names), trend.launch.clone()], &trend.change, self.threshold)
+        };
         let columns = words::columns(&[Left("measure"), Left("launch")], "recent");
         Table::new(
             &columns,

@@ -79,7 +79,10 @@ impl Comparison {
     }
 
     fn time_table(&self) -> Table {
-        let rows = self.times.iter().map(|time| words::cells([time.metric.to_string()], &time.change));
+        let rows = self
+            .times
+            .iter()
+            .map(|time| words::cells([time.metric.to_string()], &time.change, self.threshold));
         Table::new(&words::columns(&[Left("time")], "base"), MOST_ROWS, rows)
     }
 
@@ -90,7 +93,7 @@ impl Comparison {
             let counts = if base == new { base } else { format!("{base} → {new}") };
             let first =
                 [names.short(&kernel.name), launch(kernel), format!("{:.1}%", 100.0 * kernel.share), counts];
-            words::cells(first, &kernel.change)
+            words::cells(first, &kernel.change, self.threshold)
         };
         let columns =
             words::columns(&[Left("kernel"), Left("launch"), Right("share"), Right("count")], "base");

@@ -35,9 +35,12 @@ fn interval(change: &Change) -> String {
         .map_or(String::new(), |interval| format!("{} to {}", percent(interval.low), percent(interval.high)))
 }
 
-/// Only what fails the gate is in capitals.
-fn verdict(change: &Change) -> String {
-    let word = change.verdict.to_string();
+/// Only what fails the gate is in capitals. A threshold is named unless it is the `usual` one.
+fn verdict(change: &Change, usual: f64) -> String {
+    let is_budgeted =
+        change.threshold != usual && change.interval.is_some() && change.verdict != Verdict::OverBudget;
+    let budget = if is_budgeted { format!(" at {}", threshold(change.threshold)) } else { String::new() };
+    let word = format!("{}{budget}", change.verdict);
     match (change.verdict, change.max_ns) {
         (Verdict::OverBudget, Some(max_ns)) if change.gated => {
             format!("{} of {}", word.to_uppercase(), duration(max_ns))
@@ -55,13 +58,13 @@ pub fn columns<'a>(first: &[Column<'a>], base: &'a str) -> Vec<Column<'a>> {
     [first, &[Right(base), Right("new"), Right("change"), Right("interval"), Left("verdict")]].concat()
 }
 
-pub fn cells(first: impl IntoIterator<Item = String>, change: &Change) -> Vec<String> {
+pub fn cells(first: impl IntoIterator<Item = String>, change: &Change, usual_threshold: f64) -> Vec<String> {
     let rest = [
         duration(change.base_ns),
         duration(change.new_ns),
         percent(change.change),
         interval(change),
-        verdict(change),
+        verdict(change, usual_threshold),
     ];
     first.into_iter().chain(rest).collect()
 }
