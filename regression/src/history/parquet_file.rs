@@ -69,6 +69,12 @@ pub fn encode(entries: &[Entry]) -> Result<Vec<u8>> {
 
 /// Columns and metrics that a later release has added are passed over.
 pub fn decode(file: Vec<u8>) -> Result<Vec<Entry>> {
+    // The parquet crate panics on some damaged pages.
+    std::panic::catch_unwind(|| read_file(file))
+        .unwrap_or_else(|_| Err(ParquetError::General("a page is damaged".to_owned())))
+}
+
+fn read_file(file: Vec<u8>) -> Result<Vec<Entry>> {
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let mut runs = Vec::new();
     for batch in
@@ -127,4 +133,23 @@ fn read_batch(batch: &RecordBatch, runs: &mut Vec<(Run, Vec<Value>)>) -> Result<
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_file_is_refused_or_read_but_never_panics() {
+        let entry = Entry::outline(Run { id: "a".to_owned(), step_ns: Some(1), ..Run::default() });
+        let file = encode(std::slice::from_ref(&entry)).unwrap();
+        assert_eq!(decode(file.clone()).unwrap(), [entry]);
+        let damage = |place: usize| {
+            let mut damaged = file.clone();
+            damaged[place] ^= 1 << (place % 8);
+            damaged
+        };
+        let refused = (0..file.len()).filter(|&place| decode(damage(place)).is_err()).count();
+        assert!(refused > 100, "{refused} of {}", file.len());
+    }
 }
