@@ -66,13 +66,14 @@ fn series_of(metric: Metric, repeat: &Repeat) -> &[f64] {
 }
 
 fn time_measures(sides: &[Measured; 2], gate: &Gate) -> Vec<(Metric, Measure)> {
+    let same_kind = sides[0].has_kernels() == sides[1].has_kernels();
     let same_work = !sides[0].per_step || sides[0].steps() == sides[1].steps();
     let measure = |metric| {
         let [base, new] = sides
             .each_ref()
             .map(|side| side.repeats.iter().map(|repeat| series_of(metric, repeat)).collect::<Vec<_>>());
         let pairs = Pairs::align(&base, &new).made_from(sides.each_ref().map(|side| side.steps() as f64));
-        let is_comparable = same_work || metric == Metric::Step;
+        let is_comparable = same_kind && (same_work || metric == Metric::Step);
         (pairs.places() > 0).then(|| (metric, Measure { pairs, rule: gate.time_rule(metric), is_comparable }))
     };
     [Metric::Elapsed, Metric::Steady, Metric::Step].into_iter().filter_map(measure).collect()

@@ -14,7 +14,9 @@ pub fn about(comparison: &Comparison, sides: &[Measured; 2], gate: &Gate) -> Vec
     if base.ranks != new.ranks {
         notes.push(format!("The number of ranks went from {} to {}.", base.ranks, new.ranks));
     }
-    if comparison.per_step && base.steps != new.steps {
+    if sides[0].has_kernels() != sides[1].has_kernels() {
+        notes.push("Only one side has kernels; check that both ran, and were traced alike.".to_owned());
+    } else if comparison.per_step && base.steps != new.steps {
         notes.push(
             "The runs differ in their number of steps, so only steps and kernels are compared.".to_owned(),
         );

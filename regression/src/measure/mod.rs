@@ -76,6 +76,10 @@ impl Measured {
         self.repeats.iter().map(|repeat| repeat.ranks).max().unwrap_or(0)
     }
 
+    pub fn has_kernels(&self) -> bool {
+        self.repeats.iter().any(|repeat| !repeat.kernels.is_empty())
+    }
+
     /// Each kernel, with its profile in each repeat that has it.
     pub fn kernels(&self) -> BTreeMap<&KernelKey, Vec<&KernelProfile>> {
         let mut kernels = BTreeMap::<_, Vec<_>>::new();

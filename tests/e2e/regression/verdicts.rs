@@ -141,6 +141,13 @@ fn a_marker_on_one_side_only_is_not_used() {
 }
 
 #[test]
+fn a_run_that_launched_nothing_does_not_pass_for_a_faster_one() {
+    let result = diff(&pair(Program::new(1), Program { work: Vec::new(), ..Program::new(2) }), &[]);
+    assert_eq!(result["outcome"], "too_few_samples");
+    assert_has(&result["notes"].to_string(), &["Only one side has kernels"]);
+}
+
+#[test]
 fn bad_input_is_named() {
     let sandbox = pair(Program::new(1), Program::new(2));
     sandbox.run(&[&DIFF[..], &["--step", "stpe"]].concat()).expect(1).says(&["base.db", "stpe", "\"step\""]);
@@ -158,8 +165,8 @@ fn extreme_times_do_not_overflow() {
     let sandbox = Sandbox::new();
     for (file, end) in [("base.db", 1), ("new.db", i64::MAX)] {
         let mut trace = sandbox.trace(file);
-        for span in [1..end, 1..end, 1..end, 0..0, 9..3] {
-            trace.kernel(rocpd_tests::Kernel::new("k", span));
+        for (start, end) in [(1, end), (1, end), (1, end), (0, 0), (9, 3)] {
+            trace.kernel(rocpd_tests::Kernel::new("k", start..end));
         }
         trace.kernel(rocpd_tests::Kernel::new("other", 5..6));
         trace.finish();
