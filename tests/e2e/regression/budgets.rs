@@ -28,7 +28,7 @@ fn failures_with(sandbox: &Sandbox, budgets: impl AsRef<[u8]>) -> Vec<String> {
 #[test]
 fn budgets_loosen_tighten_and_ignore() {
     let sandbox = slower();
-        assert_eq!(failures_with(&sandbox, BUDGETS), ["tiny"]);
+    assert_eq!(failures_with(&sandbox, BUDGETS), ["tiny"]);
     let shown = sandbox.run(&[&DIFF[..], &["--budgets", "budgets.toml"]].concat()).stdout;
     assert_has(&shown, &["ok at 25%", "OVER BUDGET of 7.00 µs"]);
 
