@@ -24,8 +24,14 @@ impl Records {
             return Ok(());
         }
         let calls = Finder::new(event_ids.iter().copied().zip((0..event_ids.len()).map(CallId::at)));
+        let mut scan = recording.scan("rocpd_arg").columns(&["event_id", "name", "value"]);
+        // Arguments have no times, so a window does not spare their text by itself.
+        if let (Some(_), Some(&first), Some(&last)) =
+            (recording.window(), event_ids.iter().min(), event_ids.iter().max())
+        {
+            scan = scan.keep_within("event_id", first..=last);
+        }
         drop(event_ids);
-        let scan = recording.scan("rocpd_arg").columns(&["event_id", "name", "value"]);
         scan.run(
             |batch| relevant(&batch, &calls),
             |arguments| {

@@ -93,6 +93,16 @@ fn a_time_window_is_analysed_on_its_own() {
 }
 
 #[test]
+fn waits_inside_a_window_are_linked_as_in_the_whole_trace() {
+    let (sandbox, sample) = (Sandbox::new(), sample());
+    let whole = analyze(&sandbox, &["deps", "--all", "-i", &sample]);
+    let part = analyze(&sandbox, &["deps", "--all", "-i", &sample, "--start", "40%", "--end", "60%"]);
+    // The first and the last step are cut.
+    let inner = &rows(&part)[4..rows(&part).len() - 4];
+    assert!(inner.len() >= 12 && inner.iter().all(|row| rows(&whole).contains(row)), "{part}");
+}
+
+#[test]
 fn a_hostile_name_stays_text_in_the_queue_graph_and_on_the_screen() {
     let mut t = Timeline::new();
     t.launch(0, 1, "a\"; evil\\\x1b", 5..100);
