@@ -92,3 +92,8 @@ def test_the_binary_needs_no_python():
 
 def bare_environment():
     return {name: os.environ[name] for name in ("PYTHONPATH", "LD_LIBRARY_PATH") if name in os.environ}
+
+
+def test_a_traced_program_inherits_nothing_from_the_interpreter():
+    args = ["trace", "-d", ".", "--", "sh", "-c", "grep -E '^Sig(Ign|Blk)' /proc/self/status; exit 7"]
+    assert python("-m", "rocpd", *args, status=7).stdout == cli(*args, status=7).stdout != ""
