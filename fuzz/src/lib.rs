@@ -47,6 +47,12 @@ pub fn database(damage: &[u8]) -> bool {
     read().is_ok()
 }
 
+/// Collects a spool into a database.
+pub fn spool(bytes: &[u8]) -> bool {
+    let directory = tempfile::tempdir().unwrap();
+    rocpd_capture::collect_bytes(bytes, &directory.path().join("results.db")).is_ok()
+}
+
 /// Parses an `index.yaml`. The files that it lists are not looked for.
 pub fn index(text: &[u8]) -> bool {
     rocpd_query::parse_package_index(&String::from_utf8_lossy(text)).is_ok()

@@ -16,7 +16,7 @@ pub struct ColumnBuilder {
 enum Values {
     Integer(Vec<i64>),
     Real(Vec<f64>),
-    Text(Vec<i32>, Dictionary),
+    Text(Vec<i32>, Box<Dictionary>),
 }
 
 impl ColumnBuilder {
@@ -24,7 +24,7 @@ impl ColumnBuilder {
         let values = match kind {
             Kind::Integer => Values::Integer(Vec::with_capacity(capacity)),
             Kind::Real => Values::Real(Vec::with_capacity(capacity)),
-            Kind::Text => Values::Text(Vec::with_capacity(capacity), Dictionary::default()),
+            Kind::Text => Values::Text(Vec::with_capacity(capacity), Box::default()),
         };
         Self { values, null_rows: Vec::new() }
     }

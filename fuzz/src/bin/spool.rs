@@ -1,0 +1,4 @@
+//! Runs [`rocpd_fuzz::spool`] under libFuzzer.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = rocpd_fuzz::spool(bytes));
