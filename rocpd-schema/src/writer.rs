@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::types::{Assign, ToSql};
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use rustc_hash::FxHashMap;
 
 use crate::ids::{EventId, StringId};
@@ -14,6 +15,10 @@ use crate::{
 
 /// Rows per `INSERT`. Starting a statement costs about as much as storing a narrow row.
 const ROWS_PER_STATEMENT: usize = 64;
+
+/// The most memory for remembering strings. A server may give each of its ranges a new name.
+const STRING_CACHE_BYTES: usize = 32 << 20;
+const BYTES_PER_CACHE_ENTRY: usize = 64;
 
 /// Stores records in a file of one recording.
 ///
@@ -26,6 +31,9 @@ pub struct Writer {
     /// One for each of the recording's tables.
     batches: Vec<Batch>,
     strings: FxHashMap<Box<str>, StringId>,
+    cached_bytes: usize,
+    /// Whether the file has strings that `strings` lacks.
+    has_uncached_strings: bool,
     last_string: StringId,
     last_event: EventId,
 }
@@ -71,15 +79,24 @@ impl Writer {
         let [recording] = <[Recording; 1]>::try_from(recordings(&db)?)
             .map_err(|all| Error::SeveralRecordings(all.len()))?;
         let name = |table: &str| quote_identifier(&format!("{table}{}", recording.suffix));
-        let strings: FxHashMap<Box<str>, StringId> = db
-            .prepare(&format!("SELECT string, id FROM {}", name(InternedString::TABLE.name)))?
-            .query_map([], |row| Ok((row.get(0)?, StringId(row.get(1)?))))?
-            .collect::<Result<_, _>>()?;
-        let sql = format!("SELECT COALESCE(MAX(id), 0) FROM {}", name(Event::TABLE.name));
-        let last_event = EventId(db.query_row(&sql, [], |row| row.get(0))?);
-        let last_string = strings.values().copied().max().unwrap_or_default();
-        let batches = recording.tables.iter().map(Batch::new).collect();
-        Ok(Self { db, recording, batches, strings, last_string, last_event })
+        let last_id = |table: &str| {
+            db.query_row(&format!("SELECT COALESCE(MAX(id), 0) FROM {}", name(table)), [], |row| row.get(0))
+        };
+        let last_string = StringId(last_id(InternedString::TABLE.name)?);
+        let last_event = EventId(last_id(Event::TABLE.name)?);
+        let has_uncached_strings =
+            db.prepare(&format!("SELECT 1 FROM {}", name(InternedString::TABLE.name)))?.exists([])?;
+        let (strings, batches) = (FxHashMap::default(), recording.tables.iter().map(Batch::new).collect());
+        Ok(Self {
+            db,
+            recording,
+            batches,
+            strings,
+            cached_bytes: 0,
+            has_uncached_strings,
+            last_string,
+            last_event,
+        })
     }
 
     /// The recording being written.
@@ -92,11 +109,32 @@ impl Writer {
         if let Some(&id) = self.strings.get(text) {
             return Ok(id);
         }
-        self.last_string.0 += 1;
-        let id = self.last_string;
-        self.insert(&InternedString { id, string: text })?;
+        if self.cached_bytes > STRING_CACHE_BYTES {
+            self.connection()?;
+            self.strings.clear();
+            (self.cached_bytes, self.has_uncached_strings) = (0, true);
+        }
+        let id = match self.stored_string(text)? {
+            Some(id) => id,
+            None => {
+                self.last_string.0 += 1;
+                self.insert(&InternedString { id: self.last_string, string: text })?;
+                self.last_string
+            }
+        };
         self.strings.insert(text.into(), id);
+        self.cached_bytes += text.len() + BYTES_PER_CACHE_ENTRY;
         Ok(id)
+    }
+
+    /// Looks for a string that is not cached, and so is not among the buffered rows either.
+    fn stored_string(&self, text: &str) -> rusqlite::Result<Option<StringId>> {
+        if !self.has_uncached_strings {
+            return Ok(None);
+        }
+        let table = quote_identifier(&format!("{}{}", InternedString::TABLE.name, self.recording.suffix));
+        let mut statement = self.db.prepare_cached(&format!("SELECT id FROM {table} WHERE string = ?"))?;
+        statement.query_row([text], |row| row.get(0).map(StringId)).optional()
     }
 
     /// Stores `event` under the next free id, whatever its `id` field holds, and returns that id.
@@ -160,6 +198,18 @@ fn connect(path: &Path, extra: OpenFlags) -> rusqlite::Result<Connection> {
 enum Cell {
     Plain(Value<'static>),
     Text(Range<usize>),
+}
+
+/// Text that outlives the statement's use of it, so that SQLite need not copy it to the heap.
+struct Lent<'a>(&'a str);
+
+impl ToSql for Lent<'_> {
+    #[inline]
+    fn to_sql(&self, target: Assign<'_>) -> rusqlite::Result<()> {
+        // SAFETY: only `insert_rows` binds these. The text is its batch's, which it borrows until
+        // the statement has gone back to the cache, and that clears the bindings.
+        unsafe { target.assign_text(self.0, rusqlite::ffi::SQLITE_STATIC()) }
+    }
 }
 
 /// The rows waiting to be inserted into one table.
@@ -237,14 +287,34 @@ impl Batch {
         let mut statement = db.prepare_cached(sql)?;
         for cells in self.cells.chunks(rows * self.width) {
             for (index, cell) in cells.iter().enumerate() {
-                let value = match cell {
-                    Cell::Plain(value) => *value,
-                    Cell::Text(range) => Value::Text(&self.text[range.clone()]),
-                };
-                statement.raw_bind_parameter(index + 1, value)?;
+                match cell {
+                    Cell::Plain(value) => statement.raw_bind_parameter(index + 1, value)?,
+                    Cell::Text(range) => {
+                        statement.raw_bind_parameter(index + 1, Lent(&self.text[range.clone()]))?
+                    }
+                }
             }
             statement.raw_execute()?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_string_keeps_its_id_after_the_cache_has_dropped_it() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("t.db");
+        let mut writer = Writer::create(&path, &Guid::random(), SchemaVersion::NEWEST).unwrap();
+        let first = writer.string("first").unwrap();
+        writer.cached_bytes = STRING_CACHE_BYTES + 1;
+        let second = writer.string("second").unwrap();
+        assert!(!writer.strings.contains_key("first"));
+        assert_eq!(writer.string("first").unwrap(), first);
+        writer.finish().unwrap();
+        assert_eq!(Writer::open(&path).unwrap().string("second").unwrap(), second);
     }
 }
