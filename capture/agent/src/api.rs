@@ -55,7 +55,8 @@ fn subscribe(delivery: Delivery, kinds: u32, receiver: Option<Receiver>, data: *
 
 #[unsafe(no_mangle)]
 extern "C" fn rocpd_unsubscribe(id: u64) -> c_int {
-    let session = Session::get();
-    session.flush_if_active();
-    if session.subscribers.unsubscribe(id) { OK } else { INVALID }
+    if let Some(writer) = Session::active_writer() {
+        writer.flush();
+    }
+    if Session::get().subscribers.unsubscribe(id) { OK } else { INVALID }
 }

@@ -88,8 +88,13 @@ impl Context {
     /// The calling thread's context. It must not be kept beyond the hook that asked for it.
     #[inline]
     pub fn get() -> &'static Self {
+        Self::existing().unwrap_or_else(Self::create)
+    }
+
+    #[inline]
+    pub fn existing() -> Option<&'static Self> {
         // SAFETY: it is null, or lives until its thread ends.
-        unsafe { CONTEXT.get().as_ref() }.unwrap_or_else(Self::create)
+        unsafe { CONTEXT.get().as_ref() }
     }
 
     #[cold]

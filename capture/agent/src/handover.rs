@@ -1,10 +1,12 @@
 //! Finds a collector for the spool: the launcher if there is one, or else a process of our own.
 
+use std::fs::File;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rocpd_spool::{Settings, Spool, now_ns};
+use rocpd_spool::{Settings, Spool, local_inbox, now_ns};
 
 use crate::{complain, wait_until};
 
@@ -21,10 +23,11 @@ pub enum Collector {
 
 impl Collector {
     pub fn find(settings: &Settings, spool: &Spool) -> Self {
-        let link = settings
-            .inbox
-            .as_ref()
-            .map(|inbox| inbox.join(format!("{:020}-{}", now_ns(), std::process::id())));
+        // A launcher keeps its inbox locked, so one that can be locked is that of a killed launcher.
+        let is_watched =
+            |inbox: &PathBuf| File::open(inbox).is_ok_and(|inbox| inbox.try_lock_shared().is_err());
+        let inbox = settings.inbox.as_deref().map(local_inbox).filter(is_watched);
+        let link = inbox.map(|inbox| inbox.join(format!("{:020}-{}", now_ns(), std::process::id())));
         if link.is_some_and(|link| std::os::unix::fs::symlink(spool.path(), link).is_ok()) {
             return Self::Launcher;
         }

@@ -19,6 +19,7 @@ mod handover;
 mod hip;
 mod hsa;
 mod libraries;
+mod lifecycle;
 mod markers;
 mod output;
 mod process;

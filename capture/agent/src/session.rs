@@ -1,6 +1,5 @@
-//! The trace of one process: its settings, when it collects, and how it ends.
+//! The trace of one process: its settings, and when it collects.
 
-use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
@@ -11,11 +10,10 @@ use rocpd_spool::records::{Notice, Record};
 use rocpd_spool::{Counter, Domain, Domains, InvalidSetting, Settings};
 
 use crate::buffers::Buffers;
-use crate::context::Context;
 use crate::markers::OpenRanges;
 use crate::subscribers::Subscribers;
 use crate::writer::Writer;
-use crate::{complain, gpu, lock, process};
+use crate::{complain, lock, process};
 
 /// Sessions are never freed: wrappers may run until the process is gone.
 static CURRENT: AtomicPtr<Session> = AtomicPtr::new(null_mut());
@@ -103,10 +101,6 @@ impl Session {
         self.writer.get_or_init(|| Writer::start(self))
     }
 
-    pub fn flush_if_active(&self) {
-        self.writer.get().map(Writer::flush);
-    }
-
     #[inline]
     pub fn traces(&self, domain: Domain) -> bool {
         Domains(self.domains.load(Relaxed)).has(domain)
@@ -148,41 +142,14 @@ impl Session {
     pub fn show_notices(&self) {
         lock(&self.notices).iter().for_each(|notice| complain(notice));
     }
-}
 
-#[used]
-#[unsafe(link_section = ".init_array")]
-static AT_LOAD: extern "C" fn() = at_load;
+    /// Lets a forked child start anew.
+    pub fn forget() {
+        CURRENT.store(null_mut(), Release);
+    }
 
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static AT_UNLOAD: extern "C" fn() = at_unload;
-
-unsafe extern "C" {
-    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
-}
-
-extern "C" fn at_load() {
-    // SAFETY: the library is never unloaded, so the handler stays valid.
-    unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
-}
-
-/// The child has none of our threads, and may have our locks held. It forgets all, and starts anew.
-extern "C" fn after_fork() {
-    CURRENT.store(null_mut(), Release);
-    Context::forget();
-    gpu::forget();
-}
-
-/// Libraries' destructors are themselves run by an exit handler, so one that is registered now
-/// runs after them all, and sees the calls that they make.
-extern "C" fn at_unload() {
-    // SAFETY: the library stays mapped.
-    unsafe { on_exit(finish, null_mut()) };
-}
-
-extern "C" fn finish(status: c_int, _: *mut c_void) {
-    if let Some(writer) = Session::existing().and_then(|session| session.writer.get()) {
-        writer.finish(status as u8);
+    /// The writer of this process's session, if that is active.
+    pub fn active_writer() -> Option<&'static Writer> {
+        Self::existing()?.writer.get()
     }
 }

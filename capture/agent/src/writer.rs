@@ -23,7 +23,7 @@ const INTERVAL_WITH_SUBSCRIBERS: Duration = Duration::from_millis(1);
 const HEARTBEAT_NS: u64 = 40_000_000;
 /// How long a caller waits for the disk, or the collector, before it goes on without.
 const FLUSH_LIMIT: Duration = Duration::from_secs(10);
-const EXIT_LIMIT: Duration = Duration::from_secs(20);
+
 const RUNNING: u16 = u16::MAX;
 
 /// Requests are atomics, so that they can be made whatever locks the caller's thread holds.
@@ -77,9 +77,13 @@ impl Writer {
         spool.collected() >= position
     }
 
-    pub fn finish(&self, exit_status: u8) {
-        self.requests.exit_status.store(exit_status.into(), Release);
-        self.ask(EXIT_LIMIT);
+    /// Ends the trace. It is async-signal-safe.
+    pub fn finish(&self, exit_status: u8, limit: Duration) {
+        // A child of `vfork` shares our memory, and its end is not ours.
+        if self.pid == std::process::id() {
+            self.requests.exit_status.store(exit_status.into(), Release);
+            self.ask(limit);
+        }
     }
 
     fn ask(&self, limit: Duration) -> bool {
@@ -87,7 +91,7 @@ impl Writer {
         let Some(thread) = self.thread.as_ref().filter(|_| self.pid == std::process::id()) else {
             return false;
         };
-        if Context::get().is_in_subscriber.get() {
+        if Context::existing().is_some_and(|context| context.is_in_subscriber.get()) {
             return false;
         }
         let number = self.requests.flushes_asked.fetch_add(1, AcqRel) + 1;

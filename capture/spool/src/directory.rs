@@ -34,6 +34,14 @@ pub fn database_names(stem: &Path, rank: Option<&str>, pid: u32) -> impl Iterato
     })
 }
 
+/// Where, under a launcher's `inbox`, the agents of this machine leave links to their spools.
+///
+/// Another machine may see the same directory, but not the same locks.
+pub fn local_inbox(inbox: &Path) -> PathBuf {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    inbox.join(format!("boot-{}", boot.trim()))
+}
+
 impl Spool {
     /// The spool that `path` names: either itself or its database.
     pub fn at(path: &Path) -> Self {

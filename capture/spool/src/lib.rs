@@ -21,7 +21,7 @@ mod settings;
 mod status;
 mod wire;
 
-pub use directory::{Position, Spool, database_names};
+pub use directory::{Position, Spool, database_names, local_inbox};
 pub use settings::{Domain, Domains, InvalidSetting, Pattern, Settings, parse_duration};
 pub use status::{Counter, Status};
 

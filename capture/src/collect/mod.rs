@@ -78,7 +78,7 @@ impl Overseer for Follower {
 /// The spools that `path` stands for: that of a database, itself, or those in a directory.
 pub fn spools_at(path: &Path) -> Result<Vec<PathBuf>, Error> {
     let spool = Spool::at(path);
-    if spool.path().is_dir() {
+    if Spool::is_named_like_one(spool.path()) && spool.path().is_dir() {
         return Ok(vec![spool.path().into()]);
     }
     if !fs::metadata(path).map_err(Error::at(path))?.is_dir() {
@@ -211,9 +211,17 @@ impl Collector {
         let ending = self.ending(&store, overseer);
         store.finish(reader.position(), &self.status, &ending).map_err(failed)?;
         let report = file.close(store, ending)?;
-        // What is left of it does no harm, and `recover` would remove it.
-        let _ = fs::remove_dir_all(self.spool.path());
+        self.remove_spool();
         Ok(report)
+    }
+
+    /// The status goes last, so that `recover` can finish a removal that was cut short.
+    fn remove_spool(&self) {
+        let files = fs::read_dir(self.spool.path()).into_iter().flatten().flatten().map(|entry| entry.path());
+        for file in files.filter(|file| *file != self.spool.status()) {
+            let _ = fs::remove_file(file);
+        }
+        let _ = fs::remove_dir_all(self.spool.path());
     }
 
     fn ending(&self, store: &Store, overseer: &impl Overseer) -> Ending {

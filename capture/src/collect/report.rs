@@ -11,9 +11,9 @@ use std::process::ExitStatus;
 pub enum Ending {
     /// It has not, or its spool has not been read to the end.
     Running,
-    /// It called `exit`, or returned from `main`, with this status.
+    /// It called `exit` or `_exit`, or returned from `main`, with this status.
     Exited(u8),
-    /// It left with this status and ran no exit handlers, as by `_exit`.
+    /// It left with this status unseen by the agent, as by a bare system call.
     Quit(u8),
     /// This signal killed it.
     Killed(i32),

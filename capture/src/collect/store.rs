@@ -60,6 +60,9 @@ pub struct Store {
 impl Store {
     /// Makes an empty database.
     pub fn create(path: &Path) -> Result<(), Error> {
+        // Every page passes through the log, so larger ones halve the system calls.
+        rusqlite::Connection::open(path)?
+            .execute_batch("PRAGMA page_size = 8192; PRAGMA user_version = 0")?;
         let mut writer = Writer::create_extended(path, &Guid::random(), SchemaVersion::V3_0_4)?;
         writer.insert(&Metadata { tag: STATE, value: "running" })?;
         writer.insert(&Metadata { tag: POSITION, value: &Position::default().to_string() })?;

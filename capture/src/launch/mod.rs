@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rocpd_spool::{Settings, Spool};
+use rocpd_spool::{Settings, Spool, local_inbox};
 
 use crate::collect::{Collector, Overseer};
 use crate::{Ending, Error, Report};
@@ -75,10 +75,12 @@ pub fn trace(mut program: Command, settings: &Settings, preload: bool) -> Result
         .prefix("rocpd-trace-")
         .tempdir()
         .map_err(Error::at(&std::env::temp_dir()))?;
-    let (inbox, closed) = (home.path().join("inbox"), home.path().join("closed"));
-    fs::create_dir(&inbox).map_err(Error::at(&inbox))?;
+    let (inbox, closed) = (local_inbox(home.path()), home.path().join("closed"));
+    let watch = fs::create_dir(&inbox).and_then(|()| fs::File::open(&inbox)).map_err(Error::at(&inbox))?;
+    // Where locks fail, they fail for the agents too, who take that for a launcher.
+    let _ = watch.lock();
     let mut settings = settings.clone();
-    settings.inbox = Some(inbox.clone());
+    settings.inbox = Some(home.path().into());
     prepare_directory(&settings)?;
     for name in Settings::VARIABLES {
         program.env_remove(name);

@@ -1,5 +1,6 @@
 //! The subcommands that record a program.
 
+mod process;
 mod recover;
 mod report;
 mod trace;

@@ -2,15 +2,14 @@
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::time::Duration;
 
 use clap::Args;
 use rocpd_capture::{Domain, Error, Pattern, Settings, shell_word};
 
-use super::report;
+use super::{process, report};
 use crate::exit::{DONE, Outcome, wrong_usage};
 use crate::terminal;
 
@@ -47,6 +46,9 @@ pub struct Trace {
     /// Write the agent and its C header to DIR, for programs that control it themselves
     #[arg(long, value_name = "DIR", conflicts_with_all = ["program", "print_env"])]
     export_agent: Option<PathBuf>,
+    /// Accepted as rocprofv3 does; a kernel's ROCTx label is always stored
+    #[arg(long, hide = true)]
+    kernel_rename: bool,
     #[arg(long, hide = true, num_args = 0..)]
     pmc: Option<Vec<String>>,
     /// The program and its arguments
@@ -159,7 +161,7 @@ impl Trace {
         let wanted = settings.directory.join(format!("{}_results.db", settings.name));
         let was_taken = wanted.exists();
         let mut program = Command::new(name);
-        program.args(arguments);
+        process::restore_signals(program.args(arguments));
         let run = match rocpd_capture::trace(program, &settings, !self.no_preload) {
             Err(ref error @ Error::Start { ref cause, .. }) => {
                 report::failure(error);
@@ -178,7 +180,7 @@ impl Trace {
         } else if was_taken {
             terminal::notice(&format!("{} is from an earlier run, and was left as it is", wanted.display()));
         }
-        Ok(end_like(run.status))
+        Ok(process::end_like(run.status))
     }
 
     /// The flags, on top of what the environment says.
@@ -202,32 +204,8 @@ impl Trace {
         settings.kernel_include = kernel_include_regex.clone().or(settings.kernel_include);
         settings.kernel_exclude = kernel_exclude_regex.clone().or(settings.kernel_exclude);
         if settings.collector == Settings::default().collector {
-            settings.collector = own_command().unwrap_or(settings.collector);
+            settings.collector = process::own_command().unwrap_or(settings.collector);
         }
         Ok(settings)
     }
-}
-
-/// The shell words that run this very rocpd.
-fn own_command() -> Option<String> {
-    let executable = std::env::current_exe().ok()?;
-    if !executable.file_name()?.to_str()?.starts_with("python") {
-        return Some(shell_word(executable.to_str()?));
-    }
-    // A virtual environment's interpreter is a link, which must not be resolved.
-    let invoked = PathBuf::from(std::env::args_os().next()?);
-    let python = if invoked.components().count() > 1 { std::path::absolute(invoked).ok()? } else { invoked };
-    Some(format!("{} -m rocpd", shell_word(python.to_str()?)))
-}
-
-/// Gives the program's exit status, or dies of the signal that it died of.
-fn end_like(status: ExitStatus) -> u8 {
-    let Some(signal) = status.signal() else { return status.code().unwrap_or_default() as u8 };
-    // SAFETY: both calls take plain values. The program has left its own core, if any.
-    unsafe {
-        libc::prctl(libc::PR_SET_DUMPABLE, 0);
-        libc::signal(signal, libc::SIG_DFL);
-        libc::raise(signal);
-    }
-    128 + signal as u8
 }
