@@ -10,11 +10,16 @@ HIP = $(call library,libamdhip64)
 STAND_IN = stand_in/libamdhip64.so.6 -Wl,-rpath,'$$ORIGIN/stand_in'
 HEADERS = hip.h scenarios.h stand_in_hip.h Makefile
 
-all: run device.so gfx90a.hsaco gfx1100.hsaco two_streams two_streams.so hip_work hip_lives hsa_work stub_table \
+all: run on_gpu device.so gfx90a.hsaco gfx1100.hsaco two_streams two_streams.so hip_work hip_lives hsa_work stub_table \
 	subscribe subscribers roctx/libroctx64.so.4
 
 run: run.in
 	sed 's|@ROCM@|$(ROCM)|; s|@HERE@|$(CURDIR)|' $< >$@
+	chmod +x $@
+
+# `on_gpu NAME` runs one of the programs here.
+on_gpu:
+	printf '#!/bin/sh\nname=$$1\nshift\nexec "%s/run" "%s/$$name" "$$@"\n' '$(CURDIR)' '$(CURDIR)' >$@
 	chmod +x $@
 
 device.so: $(wildcard $(ROOT)/tests/device/src/*.rs)

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "scenarios.h"
@@ -30,10 +31,20 @@ SCENARIO(exits) {
   exit(numbers[1]);
 }
 
+/* As Python's workers end; and before that, as a child that fails to exec does. */
 SCENARIO(quits) {
+  work(0);
+  if (!vfork())
+    _exit(1);
+  usleep(20000);
   work(numbers[0]);
-  usleep(200000);
   _exit(numbers[1]);
+}
+
+SCENARIO(vanishes) {
+  work(numbers[0]);
+  usleep(500000);
+  syscall(SYS_exit_group, numbers[1]);
 }
 
 SCENARIO(waits) {
@@ -71,7 +82,7 @@ SCENARIO(aborts) {
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
   signal(SIGABRT, raise_again);
   work(numbers[0]);
-  usleep(200000);
+  usleep(500000);
   abort();
 }
 
@@ -155,8 +166,8 @@ SCENARIO(marks) {
   puts("done");
 }
 
-/* A kernel every 10 ms for NUMBER ms. */
+/* A mark every millisecond, NUMBER times. */
 SCENARIO(ticks) {
-  for (int i = 0; i < numbers[0]; i += 10)
-    work(1), usleep(10000);
+  for (int i = 0; i < numbers[0]; i++)
+    roctxMarkA("tick"), usleep(1000);
 }

@@ -93,7 +93,7 @@ static Word create_signal(Word value, Word a, Word b, Word c, Signal **signal) {
 }
 
 static Word dispatch_time(Word agent, Signal *signal, Word *times) {
-  return (void)agent, times[0] = signal->start, times[1] = signal->end, 0;
+  return (void)agent, times[numbers[2]] = signal->start, times[!numbers[2]] = signal->end, 0;
 }
 
 static Word create_queue(Word a, Word b, Word c, Word d, Word e, Word f, Word g, void **queue) {
@@ -176,7 +176,7 @@ static void measure(void (*step)(void), long per_step) {
          done, (double)spent / done, made, signals_made, packets_written, peak_kib);
 }
 
-/* The second NUMBER is the pause between bursts, in microseconds. */
+/* The second NUMBER is the pause between bursts, in microseconds. A third of 1 reverses all times. */
 SCENARIO(dispatches) { measure(one_dispatch, 1); }
 SCENARIO(batched_dispatches) { measure(one_batch, 300); }
 SCENARIO(hip_launch_calls) { measure(one_hip_launch_call, 1); }
