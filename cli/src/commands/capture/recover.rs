@@ -39,7 +39,7 @@ impl Recover {
                 Vec::new()
             });
             if spools.is_empty() && path.exists() {
-                terminal::say(&format!("{} has no spool, so there is nothing to recover", path.display()));
+                terminal::say(format!("{} has no spool, so there is nothing to recover", path.display()));
             }
             for spool in spools {
                 match if self.follow { rocpd_capture::follow(&spool) } else { rocpd_capture::recover(&spool) }

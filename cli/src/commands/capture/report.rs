@@ -28,12 +28,12 @@ pub fn show(report: &Report, if_running: &str) {
     let rows = if rows.is_empty() { "no records".into() } else { rows.join(", ") };
     let running =
         if report.ending == Ending::Running { format!(" so far; {if_running}") } else { String::new() };
-    terminal::say(&format!("Wrote {}{rank}: {rows}{running}", name(&report.database)));
+    terminal::say(format!("Wrote {}{rank}: {rows}{running}", name(&report.database)));
     problems(report);
 }
 
 pub fn problems(report: &Report) {
-    let warn = |text: &str| terminal::notice(&format!("{}: {text}", name(&report.database)));
+    let warn = |text: &str| terminal::notice(format!("{}: {text}", name(&report.database)));
     let tail = "what it did in its last 50 ms may be missing";
     match report.ending {
         Ending::Killed(signal) => {
@@ -66,7 +66,7 @@ pub fn problems(report: &Report) {
 }
 
 pub fn failure(error: &Error) {
-    terminal::say(&format!("error: {error}"));
+    terminal::say(format!("error: {error}"));
 }
 
 pub fn never_loaded() {
@@ -82,6 +82,6 @@ pub fn never_loaded() {
         "it has switched the database off, through rocpd_configure",
         "it is setuid, or its ROCm is older than 6.0",
     ] {
-        terminal::say(&format!("  - {cause}"));
+        terminal::say(format!("  - {cause}"));
     }
 }

@@ -146,7 +146,7 @@ impl Trace {
         if let Some(directory) = &self.export_agent {
             rocpd_capture::export_agent(directory)?
                 .iter()
-                .for_each(|path| terminal::say(&format!("Wrote {}", path.display())));
+                .for_each(|path| terminal::say(format!("Wrote {}", path.display())));
             return Ok(DONE);
         }
         let settings = self.settings()?;
@@ -178,7 +178,7 @@ impl Trace {
         if run.reports.is_empty() && settings.database {
             report::never_loaded();
         } else if was_taken {
-            terminal::notice(&format!("{} is from an earlier run, and was left as it is", wanted.display()));
+            terminal::notice(format!("{} is from an earlier run, and was left as it is", wanted.display()));
         }
         Ok(process::end_like(run.status))
     }
@@ -187,7 +187,7 @@ impl Trace {
     fn settings(&self) -> anyhow::Result<Settings> {
         let (mut settings, invalid) = Settings::from_environment();
         if let Some(setting) = invalid.first() {
-            return Err(wrong_usage(&setting.to_string()));
+            return Err(wrong_usage(setting));
         }
         let SelectionArgs { delay, duration, paused, kernel_include_regex, kernel_exclude_regex } =
             &self.selection;
