@@ -7,6 +7,7 @@ mod activity;
 mod calls;
 mod database_file;
 mod definitions;
+mod extdata;
 mod ranges;
 mod reader;
 mod report;
