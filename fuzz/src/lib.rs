@@ -78,9 +78,3 @@ pub fn scale_rule(text: &[u8]) -> bool {
 pub fn placeholders(text: &[u8]) -> bool {
     !rocpd_capture::expand_placeholders(&String::from_utf8_lossy(text)).is_empty()
 }
-
-/// Collects a capture spool into a database, as a file of blocks and as bare records.
-pub fn spool(bytes: &[u8]) -> bool {
-    let directory = tempfile::tempdir().unwrap();
-    rocpd_capture::collect_bytes(bytes, &directory.path().join("spool.db")).is_ok()
-}
