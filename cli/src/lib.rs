@@ -50,6 +50,7 @@ const ALIASES: [(&str, &[&str]); 4] = [
 ///
 /// It is meant to be all that its process does: it handles signals, and may end the process on one.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
+    stop_sqlite_counting_memory();
     let mut args: Vec<OsString> = args.into_iter().map(Into::into).collect();
     let program = args.first().and_then(|path| Path::new(path).file_name());
     if let Some((_, words)) = ALIASES.iter().find(|(alias, _)| program.is_some_and(|name| name == *alias)) {
@@ -58,6 +59,13 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     let outcome = Cli::try_parse_from(args).map_err(anyhow::Error::from).and_then(Cli::run);
     progress::stop();
     outcome.unwrap_or_else(|error| exit::report(&error))
+}
+
+/// SQLite keeps that count under one lock, for which threads that open inputs would queue.
+fn stop_sqlite_counting_memory() {
+    // SAFETY: the option takes one `int`. No other thread is starting SQLite, as this is all that the
+    // process does; and once it has been started, the call only returns an error.
+    unsafe { rusqlite::ffi::sqlite3_config(rusqlite::ffi::SQLITE_CONFIG_MEMSTATUS, 0 as std::ffi::c_int) };
 }
 
 impl Cli {
