@@ -70,7 +70,9 @@ impl Bed {
             std::os::unix::fs::symlink(ROCPD, self.sandbox.path(".bin/rocpd")).unwrap();
         }
         let path = format!("{}:{}", self.sandbox.path(".bin").display(), std::env::var("PATH").unwrap());
-        let mut command = Command::new("sh");
+        // Tests that run as a background job inherit an ignored SIGINT.
+        let mut command = Command::new("env");
+        command.args(["--default-signal", "sh"]);
         command.args(["-c", script]).current_dir(self.sandbox.path("")).env("PATH", path);
         command
             .env("PROGRAMS", self.programs)

@@ -4,12 +4,13 @@ use super::{python, with_sample};
 
 /// Defines `Terminal`, which runs rocpd on a pseudo-terminal.
 const TERMINAL: &str = r#"
-import fcntl, os, pty, select, struct, termios, time
+import fcntl, os, pty, select, signal, struct, termios
 class Terminal:
     def __init__(self, *args):
         self.pid, self.fd = pty.fork()
         if self.pid == 0:
             fcntl.ioctl(1, termios.TIOCSWINSZ, struct.pack("4H", 40, 130, 0, 0))
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
             environment = {"TERM": "xterm", "XDG_STATE_HOME": os.getcwd()}
             os.execve(os.environ["ROCPD"], ["rocpd", *args], environment)
         self.seen = b""
