@@ -3,6 +3,7 @@
 import argparse
 import os
 import sqlite3
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from traces import Traces, suffix
 
 ROOT = Path(__file__).resolve().parent.parent
 CORES = len(os.sched_getaffinity(0))
+SHELL_PATIENCE = 15
 RECORDS = ["rocpd_kernel_dispatch", "rocpd_region", "rocpd_event", "rocpd_memory_copy"]
 
 # Each job, how many times faster than the baseline it has to be, and the base tables that it reads.
@@ -37,23 +39,33 @@ class Benchmark:
 
     def jobs(self) -> None:
         trace = self.traces.standard()
-        floors = [best(*bare_scan(trace, tables)) for _, _, tables in JOBS]
-        baseline = best([sys.executable, self.tools / "baseline.py", trace, self.output], output=self.output)
+        baseline_command: Command = [sys.executable, self.tools / "baseline.py", trace, self.output]
+        # In rounds, so that a machine whose speed drifts treats all alike.
+        rounds = [
+            [best(baseline_command, output=self.output, tries=1)]
+            + [self.job(job, trace, tries=1) for job, _, _ in JOBS]
+            + [best(*bare_scan(trace, tables), tries=1) for _, _, tables in JOBS]
+            for _ in range(3)
+        ]
+        baseline, *others = map(min, zip(*rounds, strict=True))
         heading("Jobs", "Job", "Time", "Times faster", "Target", "Peak memory", "Cores busy", "Floor")
         row("baseline", duration(baseline.seconds), "1", "", *usage(baseline), "")
-        for (job, target, _), floor in zip(JOBS, floors, strict=True):
-            cost = self.job(job, trace)
+        for (job, target, _), cost, floor in zip(JOBS, others, others[len(JOBS) :], strict=False):
             gain = f"{baseline.seconds / cost.seconds:.0f}"
             row(f"`{job}`", duration(cost.seconds), gain, str(target), *usage(cost), duration(floor.seconds))
 
     def queries(self) -> None:
         trace = self.traces.standard()
-        heading("Queries", "Query", "`rocpd query`", "`sqlite3`", "Times faster")
+        heading("Queries", "Query", "`rocpd query`", "`sqlite3`")
         for entry in (ROOT / "benches/queries.sql").read_text().split("-- ")[1:]:
             title, sql = entry.split("\n", 1)
             ours = best([self.rocpd, "query", "-i", trace, "--format", "csv", "-o", "-", "--query", sql])
-            shell = best(["sqlite3", "-readonly", "-csv", trace, sql])
-            row(title, duration(ours.seconds), duration(shell.seconds), f"{shell.seconds / ours.seconds:.1f}")
+            # It joins two views by comparing every pair of rows.
+            try:
+                shell = best(["timeout", str(SHELL_PATIENCE), "sqlite3", "-readonly", "-csv", trace, sql])
+                row(title, duration(ours.seconds), duration(shell.seconds))
+            except TimeoutError:
+                row(title, duration(ours.seconds), f"stopped after {SHELL_PATIENCE} s")
 
     def small(self) -> None:
         trace, sample = self.traces.standard(), ROOT / "examples/sample.db"
@@ -88,6 +100,10 @@ class Benchmark:
                 within,
             )
 
+    def capture(self) -> None:
+        print("\n### Capture\n", flush=True)
+        subprocess.run([ROOT / "benches/capture"], env={**os.environ, "ROCPD": str(self.rocpd)}, check=True)
+
 
 def usage(cost: Cost) -> tuple[str, str]:
     return f"{cost.resident_mb:.0f} MB", f"{cost.cpu_seconds / cost.seconds:.1f}"
@@ -108,7 +124,7 @@ def bare_scan(trace: Path, tables: list[str]) -> list[Command]:
 
 
 def main() -> None:
-    parts = ["jobs", "queries", "small", "files", "large"]
+    parts = ["jobs", "queries", "small", "files", "large", "capture"]
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument(
         "parts", nargs="*", default=parts, metavar="PART", help=f"of {', '.join(parts)}; default all"

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 Command = Sequence[str | Path]
+# The status with which `timeout` says so.
+TIMED_OUT = 124
 
 
 @dataclass(frozen=True, order=True)
@@ -28,6 +30,8 @@ def once(*commands: Command) -> Cost:
         ]
         ended = [os.wait4(child.pid, 0) for child in children]
         seconds = time.perf_counter() - began
+        if any(os.waitstatus_to_exitcode(status) == TIMED_OUT for _, status, _ in ended):
+            raise TimeoutError(commands)
         if any(status != 0 for _, status, _ in ended):
             errors.seek(0)
             raise SystemExit(f"{commands} failed:\n{errors.read().decode()}")

@@ -14,9 +14,11 @@ SELECT * FROM top_kernels;
 SELECT k.name, avg(k.start - r."end") FROM kernels k JOIN regions r ON r.stack_id = k.stack_id AND r.guid = k.guid GROUP BY k.name;
 -- kernels per marker, through their calls
 SELECT r.parent_stack_id, count(*), sum(k.duration) FROM regions r JOIN kernels k USING (guid, stack_id) GROUP BY 1;
+-- dispatches joined to their events, on base tables
+SELECT count(DISTINCT e.stack_id) FROM rocpd_kernel_dispatch d JOIN rocpd_event e ON e.id = d.event_id;
 -- filter on arguments
 SELECT count(*) FROM region_args WHERE name = 'event';
 -- group a base table
 SELECT kernel_id, sum("end" - start) FROM rocpd_kernel_dispatch GROUP BY kernel_id;
--- all calls of one function, as CSV
+-- every column of one function's calls
 SELECT * FROM regions WHERE name = 'hipEventRecord';
