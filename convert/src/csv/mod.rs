@@ -2,7 +2,8 @@
 
 mod agents;
 mod encode;
-mod layouts;
+mod layout;
+mod trace_files;
 
 use std::io::Write;
 use std::sync::Mutex;
@@ -12,7 +13,7 @@ use rocpd_query::{Cells, Columns, Trace};
 
 pub(crate) use self::encode::spell_real;
 use self::encode::{Encoder, Field};
-use self::layouts::{Content, Files, Layout};
+use self::layout::{Content, Files, Layout, file_of_api};
 use crate::table::{Output, Sink};
 use crate::{Destination, Naming, Result, StagedFile, Staging, Written};
 
@@ -41,7 +42,7 @@ pub fn write_csv(
 ) -> Result<Written> {
     let create = |name: &str| staging.create(&destination.with_suffix(&format!("{name}.csv")));
     let mut written = agents::write(trace, options.raw_text, create)?;
-    for layout in layouts::of(trace, options)? {
+    for layout in trace_files::layouts(trace, options)? {
         written += write_layout(trace, &layout, options.raw_text, create)?;
     }
     Ok(written)
@@ -108,8 +109,8 @@ fn encode_batch(
         Files::One(_) => encoder.lines(&fields, rows, &mut by_file[0]),
         Files::PerApi => {
             let categories = batch.texts("category")?;
-            let file_by_key: Vec<usize> = categories.dictionary().map(layouts::file_of_api).collect();
-            let file_of = |row| categories.key(row).map_or(layouts::file_of_api(""), |key| file_by_key[key]);
+            let file_by_key: Vec<usize> = categories.dictionary().map(file_of_api).collect();
+            let file_of = |row| categories.key(row).map_or(file_of_api(""), |key| file_by_key[key]);
             for (file, text) in by_file.iter_mut().enumerate() {
                 encoder.lines(&fields, rows.clone().filter(|&row| file_of(row) == file), text);
             }

@@ -22,7 +22,7 @@ pub struct Dictionary {
 impl Dictionary {
     #[inline(always)]
     fn holds(&self, key: i32, text: &[u8]) -> bool {
-        self.spans.get(key as usize).is_some_and(|span| are_equal(&self.bytes[span.clone()], text))
+        matches!(self.spans.get(key as usize), Some(span) if are_equal(&self.bytes[span.clone()], text))
     }
 
     #[inline(always)]

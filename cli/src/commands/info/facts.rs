@@ -1,36 +1,13 @@
-//! `rocpd info`.
+//! What a trace holds, one fact a line.
 
 use std::collections::BTreeSet;
-use std::io::Write;
-use std::sync::Arc;
 
 use anyhow::Result;
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, Schema};
-use clap::Args;
-use rocpd_convert::{TableFormat, TableOptions, screen};
-use rocpd_query::{BatchBuilder, Columns, Kind, TableInfo, Trace, Value, field};
+use rocpd_convert::screen;
+use rocpd_query::{Columns, Kind, Trace, Value};
 
-use crate::args::{InputArgs, table_format};
-use crate::exit::{DONE, Outcome};
-use crate::tables::Tables;
-use crate::terminal;
-
-/// Show what a trace holds
-#[derive(Args)]
-#[command(
-    after_help = "Examples:\n  rocpd info -i app_results.db\n  rocpd info -i app_results.db --views kernels"
-)]
-pub struct Info {
-    #[command(flatten)]
-    input: InputArgs,
-    /// List the columns of these views and tables, or of all
-    #[arg(long, value_name = "VIEW", num_args = 0..)]
-    views: Option<Vec<String>>,
-    /// Any format but console prints a table
-    #[arg(short, long, default_value = "console", value_parser = table_format())]
-    format: TableFormat,
-}
+use super::builder;
 
 /// The views that are counted, each with the base table whose suspect rows are its own.
 const RECORDS: [(&str, Option<&str>); 12] = [
@@ -48,34 +25,14 @@ const RECORDS: [(&str, Option<&str>); 12] = [
     ("spm_counters", None),
 ];
 
-impl Info {
-    pub fn run(self) -> Outcome {
-        let trace = rocpd_analysis::with_tables(self.input.open()?);
-        let tables = Tables { format: self.format, options: TableOptions::default(), files: None };
-        let mut out = terminal::stdout();
-        match (&self.views, self.format) {
-            (Some(views), TableFormat::Console) => describe_views(&trace, views, &mut out)?,
-            (Some(views), _) => _ = tables.one(None, |rows| rows(columns_table(&trace, views)?))?,
-            (None, TableFormat::Console) => {
-                for Fact { name, shown, .. } in facts(&trace)? {
-                    writeln!(out, "{name:20}{}", screen::printable(&shown))?;
-                }
-            }
-            (None, _) => _ = tables.one(None, |rows| rows(facts_table(&facts(&trace)?)?))?,
-        }
-        out.flush()?;
-        Ok(DONE)
-    }
-}
-
-struct Fact {
-    name: &'static str,
+pub struct Fact {
+    pub name: &'static str,
     /// A count, or nanoseconds.
     number: Option<u64>,
-    shown: String,
+    pub shown: String,
 }
 
-fn facts(trace: &Trace) -> Result<Vec<Fact>> {
+pub fn facts(trace: &Trace) -> Result<Vec<Fact>> {
     let mut facts = Vec::new();
     let mut add = |name, number, shown| facts.push(Fact { name, number, shown });
     let (inputs, processes) = (trace.inputs(), trace.processes()?);
@@ -156,62 +113,11 @@ fn some_of(names: Vec<String>) -> String {
     }
 }
 
-fn facts_table(facts: &[Fact]) -> Result<RecordBatch> {
+pub fn facts_table(facts: &[Fact]) -> Result<RecordBatch> {
     let mut table = builder(&[("name", Kind::Text), ("value", Kind::Integer), ("text", Kind::Text)]);
     for Fact { name, number, shown } in facts {
         let number = number.map_or(Value::Null, |number| Value::Integer(number as i64));
         table.push([Value::Text(name), number, Value::Text(shown)]);
     }
     Ok(table.finish()?)
-}
-
-/// The tables with these names, or all.
-fn chosen_tables(trace: &Trace, names: &[String]) -> Result<Vec<TableInfo>> {
-    names.iter().try_for_each(|name| trace.scan(name).schema().map(drop))?;
-    Ok(trace.tables().into_iter().filter(|table| names.is_empty() || names.contains(&table.name)).collect())
-}
-
-pub fn describe_views(trace: &Trace, names: &[String], out: &mut impl Write) -> Result<()> {
-    let width = terminal::width().unwrap_or(100);
-    let wrapped = |words: &[String]| {
-        let mut lines = vec![String::from(" ")];
-        for word in words {
-            if lines.last().is_some_and(|line| line.len() + word.len() + 2 > width) {
-                lines.push(String::from(" "));
-            }
-            lines.last_mut().into_iter().for_each(|line| line.extend([" ", &screen::printable(word), ","]));
-        }
-        lines.join("\n").trim_end_matches(',').to_owned()
-    };
-    for table in chosen_tables(trace, names)? {
-        let schema = trace.scan(&table.name).schema()?;
-        let columns: Vec<String> = schema.fields().iter().map(|field| field.name().clone()).collect();
-        writeln!(out, "{}: {}\n{}", table.name, table.description, wrapped(&columns))?;
-        let hidden = trace.hidden_columns(&table.name)?;
-        if !hidden.is_empty() {
-            writeln!(out, "  by name only: {}", hidden.join(", "))?;
-        }
-    }
-    Ok(())
-}
-
-fn columns_table(trace: &Trace, names: &[String]) -> Result<RecordBatch> {
-    let mut table = builder(&[("view", Kind::Text), ("column", Kind::Text), ("type", Kind::Text)]);
-    for view in chosen_tables(trace, names)? {
-        for field in trace.scan(&view.name).schema()?.fields() {
-            let kind = match field.data_type() {
-                DataType::Int64 => Kind::Integer,
-                DataType::Float64 => Kind::Real,
-                _ => Kind::Text,
-            };
-            table.push([&view.name, field.name(), kind.sql_name()].map(Value::Text));
-        }
-    }
-    Ok(table.finish()?)
-}
-
-fn builder(columns: &[(&str, Kind)]) -> BatchBuilder {
-    BatchBuilder::new(Arc::new(Schema::new(
-        columns.iter().map(|&(name, kind)| field(name, kind)).collect::<Vec<_>>(),
-    )))
 }

@@ -1,0 +1,62 @@
+//! `rocpd info`.
+
+mod facts;
+mod views;
+
+use std::io::Write;
+use std::sync::Arc;
+
+use arrow_schema::Schema;
+use clap::Args;
+use rocpd_convert::{TableFormat, TableOptions, screen};
+use rocpd_query::{BatchBuilder, Kind, field};
+
+use self::facts::{Fact, facts, facts_table};
+use self::views::columns_table;
+pub use self::views::describe_views;
+use crate::args::{InputArgs, table_format};
+use crate::exit::{DONE, Outcome};
+use crate::tables::Tables;
+use crate::terminal;
+
+/// Show what a trace holds
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  rocpd info -i app_results.db\n  rocpd info -i app_results.db --views kernels"
+)]
+pub struct Info {
+    #[command(flatten)]
+    input: InputArgs,
+    /// List the columns of these views and tables, or of all
+    #[arg(long, value_name = "VIEW", num_args = 0..)]
+    views: Option<Vec<String>>,
+    /// Any format but console prints a table
+    #[arg(short, long, default_value = "console", value_parser = table_format())]
+    format: TableFormat,
+}
+
+impl Info {
+    pub fn run(self) -> Outcome {
+        let trace = rocpd_analysis::with_tables(self.input.open()?);
+        let tables = Tables { format: self.format, options: TableOptions::default(), files: None };
+        let mut out = terminal::stdout();
+        match (&self.views, self.format) {
+            (Some(views), TableFormat::Console) => describe_views(&trace, views, &mut out)?,
+            (Some(views), _) => _ = tables.one(None, |rows| rows(columns_table(&trace, views)?))?,
+            (None, TableFormat::Console) => {
+                for Fact { name, shown, .. } in facts(&trace)? {
+                    writeln!(out, "{name:20}{}", screen::printable(&shown))?;
+                }
+            }
+            (None, _) => _ = tables.one(None, |rows| rows(facts_table(&facts(&trace)?)?))?,
+        }
+        out.flush()?;
+        Ok(DONE)
+    }
+}
+
+fn builder(columns: &[(&str, Kind)]) -> BatchBuilder {
+    BatchBuilder::new(Arc::new(Schema::new(
+        columns.iter().map(|&(name, kind)| field(name, kind)).collect::<Vec<_>>(),
+    )))
+}
