@@ -96,4 +96,9 @@ def bare_environment():
 
 def test_a_traced_program_inherits_nothing_from_the_interpreter():
     args = ["trace", "-d", ".", "--", "sh", "-c", "grep -E '^Sig(Ign|Blk)' /proc/self/status; exit 7"]
-    assert python("-m", "rocpd", *args, status=7).stdout == cli(*args, status=7).stdout != ""
+    # glibc's posix_spawn sets its own two signals, 32 and 33, to be ignored, and its fork does not.
+    ours, expected = (
+        [int(mask, 16) & ~(0b11 << 31) for mask in run.stdout.split()[1::2]]
+        for run in (python("-m", "rocpd", *args, status=7), cli(*args, status=7))
+    )
+    assert ours == expected and len(ours) == 2

@@ -19,8 +19,10 @@ from conftest import SAMPLE, contents
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     options = {"dashboard_address": None, "local_directory": tmp_path_factory.mktemp("dask")}
+    # A cluster drops a worker that is absent that long after its death, as one that was killed again may be.
+    settings = {"distributed.scheduler.allowed-failures": 1, "distributed.deploy.lost-worker-timeout": "1h"}
     with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        dask.config.set(settings),
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
     ):
