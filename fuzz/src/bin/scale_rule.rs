@@ -1,4 +1,6 @@
 //! Runs [`rocpd_fuzz::scale_rule`] under libFuzzer.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = rocpd_fuzz::scale_rule(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    rocpd_fuzz::scale_rule(bytes);
+});

@@ -98,8 +98,7 @@ fn views_agree_with_those_that_amds_tracer_stored() {
         let trace = rocpd_query::Trace::open([&path]).unwrap();
         let (ours, stored) =
             (trace.scan(view).schema().unwrap(), db.prepare(&format!("SELECT * FROM {view}")).unwrap());
-        let columns: Vec<&str> =
-            stored.column_names().into_iter().filter(|name| ours.index_of(name).is_ok()).collect();
+        let columns: Vec<&str> = stored.column_names().filter(|name| ours.index_of(name).is_ok()).collect();
         let expected = rows_of_sql(&db, &format!("SELECT \"{}\" FROM {view}", columns.join("\", \"")));
         assert!(columns.len() >= 7 && !expected.is_empty());
         assert_eq!(super::views::rows_of_scan(trace.scan(view).columns(&columns)), expected, "{name} {view}");
