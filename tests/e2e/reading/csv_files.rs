@@ -148,6 +148,7 @@ fn outputs_are_named_by_flags_then_the_environment_then_the_defaults() {
         (&[], &[("ROCPD_OUTPUT_NAME", "n"), ("ROCPD_OUTPUT_PATH", "p")], "p/n_kernel_trace.csv"),
         (&["-o", "sub/x", "-d", "q"], &[("ROCPD_OUTPUT_NAME", "n")], "q/sub/x_kernel_trace.csv"),
         (&["-o", "", "-d", "q"], &[], "q/kernel_trace.csv"),
+        (&["-o", "%q{ME}", "-d", "q"], &[("ME", "%q{ME}")], "q/%q{ME}_kernel_trace.csv"),
         (
             &["-o", "%q{WHO}_%rank%", "-d", "%env{WHO}%"],
             &[("WHO", "w"), ("OMPI_COMM_WORLD_RANK", "3")],
