@@ -53,9 +53,7 @@ pub fn write_parquet(
     destination: &Destination,
     staging: &Staging,
 ) -> Result<Written> {
-    let tables = [&VIEWS[..], tables].concat();
-    Container::Parquet
-        .export(trace, &tables, staging, |view| destination.with_suffix(&format!("{view}.parquet")))
+    Container::Parquet.export_views(trace, tables, destination, staging)
 }
 
 /// As [`write_parquet`], in Arrow's IPC file format.
@@ -65,8 +63,7 @@ pub fn write_arrow(
     destination: &Destination,
     staging: &Staging,
 ) -> Result<Written> {
-    let tables = [&VIEWS[..], tables].concat();
-    Container::Arrow.export(trace, &tables, staging, |view| destination.with_suffix(&format!("{view}.arrow")))
+    Container::Arrow.export_views(trace, tables, destination, staging)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -96,6 +93,21 @@ impl Container {
             Self::Parquet => Box::new(parquet_file::ParquetFile::new(schema, out)?),
             Self::Arrow => Box::new(arrow_file::ArrowFile::new(schema, out)),
         })
+    }
+
+    fn export_views(
+        self,
+        trace: &Trace,
+        further: &[&str],
+        destination: &Destination,
+        staging: &Staging,
+    ) -> Result<Written> {
+        let extension = match self {
+            Self::Parquet => "parquet",
+            Self::Arrow => "arrow",
+        };
+        let tables = [&VIEWS[..], further].concat();
+        self.export(trace, &tables, staging, |view| destination.with_suffix(&format!("{view}.{extension}")))
     }
 
     fn export(
