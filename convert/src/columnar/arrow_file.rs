@@ -27,15 +27,19 @@ pub struct ArrowFile<W> {
     spool: Spool,
 }
 
-impl<W> ArrowFile<W> {
-    pub fn new(schema: SchemaRef, out: W) -> Self {
-        let dictionaries = schema.fields().iter().map(|_| Dictionary::default()).collect();
-        Self { schema, out, dictionaries, spool: Spool::default() }
-    }
-}
+impl<W: Write> FileWriter<W> for ArrowFile<W> {
+    type Prepared = RecordBatch;
 
-impl<W: Write> FileWriter for ArrowFile<W> {
-    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+    fn start(schema: SchemaRef, out: W) -> Result<Self> {
+        let dictionaries = schema.fields().iter().map(|_| Dictionary::default()).collect();
+        Ok(Self { schema, out, dictionaries, spool: Spool::default() })
+    }
+
+    fn prepare(batch: RecordBatch) -> Result<RecordBatch> {
+        Ok(batch)
+    }
+
+    fn write(&mut self, batch: RecordBatch) -> Result<()> {
         let mut columns = Vec::new();
         for ((field, array), dictionary) in
             self.schema.fields().iter().zip(batch.columns()).zip(&mut self.dictionaries)
@@ -62,7 +66,7 @@ impl<W: Write> FileWriter for ArrowFile<W> {
         self.spool.push(&RecordBatch::try_from_iter(columns)?)
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
+    fn finish(self) -> Result<()> {
         let options = IpcWriteOptions::default()
             .try_with_compression(Some(CompressionType::ZSTD))?
             .try_with_compression_level(Some(ZSTD_LEVEL))?;

@@ -8,17 +8,19 @@ mod spool;
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{Field, Schema};
-use rocpd_query::Trace;
+use arrow_schema::{Field, Schema, SchemaRef};
+use rocpd_query::{CommonSchema, Trace};
 
+use self::arrow_file::ArrowFile;
 pub use self::dataset::write_dataset;
+use self::parquet_file::ParquetFile;
 pub(crate) use self::spool::Spool;
 use crate::units::Unit;
-use crate::{Destination, Result, Staging, Written};
+use crate::{Destination, Result, StagedFile, Staging, Written};
 
 /// The views that hold each record once. The others rearrange or add up these.
 const VIEWS: [&str; 22] = [
@@ -73,26 +75,36 @@ pub(crate) enum Container {
 }
 
 /// Writes batches of one schema as one file.
-pub(crate) trait FileWriter {
-    fn write(&mut self, batch: &RecordBatch) -> Result<()>;
+trait FileWriter<W>: Sized {
+    type Prepared: Send;
+
+    fn start(schema: SchemaRef, out: W) -> Result<Self>;
+    /// The work on a batch that needs no other, and so can be done by the core that has it in its cache.
+    fn prepare(batch: RecordBatch) -> Result<Self::Prepared>;
+    fn write(&mut self, batch: Self::Prepared) -> Result<()>;
     /// Ends the file and flushes it.
-    fn finish(self: Box<Self>) -> Result<()>;
+    fn finish(self) -> Result<()>;
 }
 
 type Metadata = Vec<(&'static str, String)>;
 
 impl Container {
-    pub(crate) fn writer<'a>(
+    /// Writes the batches of `spool` as one file, with the types that they have in common.
+    pub(crate) fn write_spool(
         self,
-        schema: &Schema,
-        metadata: Metadata,
-        out: impl Write + Send + 'a,
-    ) -> Result<Box<dyn FileWriter + 'a>> {
-        let schema = Arc::new(describe(schema, metadata));
-        Ok(match self {
-            Self::Parquet => Box::new(parquet_file::ParquetFile::new(schema, out)?),
-            Self::Arrow => Box::new(arrow_file::ArrowFile::new(schema, out)),
-        })
+        spool: Spool,
+        common: &CommonSchema,
+        out: impl Write + Send,
+    ) -> Result<()> {
+        fn replay<W, F: FileWriter<W>>(mut file: F, spool: Spool, common: &CommonSchema) -> Result<()> {
+            spool.replay(|batch| file.write(F::prepare(common.conform(&batch)?)?))?;
+            file.finish()
+        }
+        let schema = describe(&common.schema(), Vec::new());
+        match self {
+            Self::Parquet => replay(ParquetFile::start(schema, out)?, spool, common),
+            Self::Arrow => replay(ArrowFile::start(schema, out)?, spool, common),
+        }
     }
 
     fn export_views(
@@ -119,26 +131,39 @@ impl Container {
     ) -> Result<Written> {
         let mut written = Written::default();
         for &table in tables {
-            let mut file = None;
-            trace.scan(table).run(Ok, |batch| {
-                let file = match &mut file {
-                    Some(file) => file,
-                    None => {
-                        let out = staging.create(&path(table))?;
-                        file.insert(self.writer(batch.schema_ref(), provenance(trace, table), out)?)
-                    }
-                };
-                written.rows += batch.num_rows() as u64;
-                file.write(&batch)
-            })?;
-            file.map_or(Ok(()), FileWriter::finish)?;
+            written.rows += match self {
+                Self::Parquet => export_table::<ParquetFile<_>>(trace, table, staging, &path(table))?,
+                Self::Arrow => export_table::<ArrowFile<_>>(trace, table, staging, &path(table))?,
+            };
         }
         Ok(written)
     }
 }
 
+/// Returns the number of rows. Without any there is no file.
+fn export_table<F: FileWriter<StagedFile>>(
+    trace: &Trace,
+    table: &str,
+    staging: &Staging,
+    path: &Path,
+) -> Result<u64> {
+    let (mut file, mut total) = (None, 0);
+    let prepare = |batch: RecordBatch| Ok((batch.schema(), batch.num_rows(), F::prepare(batch)?));
+    trace.scan(table).run(prepare, |(schema, rows, batch)| {
+        let file = match &mut file {
+            Some(file) => file,
+            None => {
+                file.insert(F::start(describe(&schema, provenance(trace, table)), staging.create(path)?)?)
+            }
+        };
+        total += rows as u64;
+        file.write(batch)
+    })?;
+    file.map_or(Ok(()), F::finish).map(|()| total)
+}
+
 /// Names the unit of each column, on the field and, for readers that show no more, on the file.
-fn describe(schema: &Schema, mut metadata: Metadata) -> Schema {
+fn describe(schema: &Schema, mut metadata: Metadata) -> SchemaRef {
     let mut units = serde_json::Map::new();
     let mut with_unit = |field: &Field| match Unit::of(field.name()) {
         Some(unit) if field.data_type().is_numeric() => {
@@ -151,7 +176,7 @@ fn describe(schema: &Schema, mut metadata: Metadata) -> Schema {
     metadata.push(("rocpd.units", serde_json::Value::from(units).to_string()));
     metadata.push(("rocpd.version", env!("CARGO_PKG_VERSION").to_owned()));
     let metadata: HashMap<_, _> = metadata.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
-    Schema::new(fields).with_metadata(metadata)
+    Arc::new(Schema::new(fields).with_metadata(metadata))
 }
 
 fn provenance(trace: &Trace, table: &str) -> Metadata {

@@ -27,8 +27,6 @@ impl Sink for Typed {
     }
 
     fn finish(&mut self, _: &mut Written, out: Output<'_>) -> Result<()> {
-        let mut writer = self.container.writer(&self.common.schema(), Vec::new(), out)?;
-        std::mem::take(&mut self.spool).replay(|batch| writer.write(&self.common.conform(&batch)?))?;
-        writer.finish()
+        self.container.write_spool(std::mem::take(&mut self.spool), &self.common, out)
     }
 }

@@ -5,6 +5,7 @@
 
 mod chunk;
 mod encodings;
+mod page;
 
 use std::io::Write;
 
@@ -17,6 +18,7 @@ use parquet::file::writer::SerializedFileWriter;
 use rayon::prelude::*;
 
 use self::chunk::Chunk;
+use self::page::Draft;
 use super::FileWriter;
 use crate::Result;
 
@@ -33,16 +35,6 @@ pub struct ParquetFile<W: Write> {
 }
 
 impl<W: Write + Send> ParquetFile<W> {
-    pub fn new(schema: SchemaRef, out: W) -> Result<Self> {
-        let mut metadata: Vec<_> =
-            schema.metadata().iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone())).collect();
-        metadata.sort_by(|a, b| a.key.cmp(&b.key));
-        let properties = WriterProperties::builder().set_key_value_metadata(Some(metadata)).build();
-        let chunks = schema.fields().iter().map(|_| Chunk::default()).collect();
-        let (file, _) = ArrowWriter::try_new(out, schema, Some(properties))?.into_serialized_writer()?;
-        Ok(Self { file, chunks, rows: 0 })
-    }
-
     fn close_row_group(&mut self) -> Result<()> {
         if std::mem::take(&mut self.rows) == 0 {
             return Ok(());
@@ -58,15 +50,26 @@ impl<W: Write + Send> ParquetFile<W> {
     }
 }
 
-impl<W: Write + Send> FileWriter for ParquetFile<W> {
-    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        if batch.num_rows() > 0 {
-            self.chunks
-                .par_iter_mut()
-                .zip(batch.columns())
-                .try_for_each(|(chunk, array)| chunk.add(array))?;
-        }
-        self.rows += batch.num_rows();
+impl<W: Write + Send> FileWriter<W> for ParquetFile<W> {
+    type Prepared = Vec<Draft>;
+
+    fn start(schema: SchemaRef, out: W) -> Result<Self> {
+        let mut metadata: Vec<_> =
+            schema.metadata().iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone())).collect();
+        metadata.sort_by(|a, b| a.key.cmp(&b.key));
+        let properties = WriterProperties::builder().set_key_value_metadata(Some(metadata)).build();
+        let chunks = schema.fields().iter().map(|_| Chunk::default()).collect();
+        let (file, _) = ArrowWriter::try_new(out, schema, Some(properties))?.into_serialized_writer()?;
+        Ok(Self { file, chunks, rows: 0 })
+    }
+
+    fn prepare(batch: RecordBatch) -> Result<Vec<Draft>> {
+        batch.columns().iter().filter(|array| !array.is_empty()).map(|array| Draft::of(array)).collect()
+    }
+
+    fn write(&mut self, drafts: Vec<Draft>) -> Result<()> {
+        self.rows += drafts.first().map_or(0, |draft| draft.rows);
+        self.chunks.par_iter_mut().zip(drafts).try_for_each(|(chunk, draft)| chunk.add(draft))?;
         let text_bytes: usize = self.chunks.iter().map(Chunk::text_bytes).sum();
         if self.rows >= ROW_GROUP_ROWS || text_bytes >= ROW_GROUP_TEXT_BYTES {
             self.close_row_group()
@@ -75,7 +78,7 @@ impl<W: Write + Send> FileWriter for ParquetFile<W> {
         }
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
+    fn finish(mut self) -> Result<()> {
         self.close_row_group()?;
         Ok(self.file.into_inner()?.flush()?)
     }
@@ -118,13 +121,13 @@ mod tests {
         fn the_parquet_crate_reads_back_what_was_written(batches in prop::collection::vec(numbers(), 1..4)) {
             let schema = Arc::new(Schema::new([Kind::Integer, Kind::Real, Kind::Text].map(|kind| field(kind.sql_name(), kind)).to_vec()));
             let (mut bytes, mut expected) = (Vec::new(), Vec::new());
-            let mut file = Box::new(ParquetFile::new(Arc::clone(&schema), &mut bytes).unwrap());
+            let mut file = ParquetFile::start(Arc::clone(&schema), &mut bytes).unwrap();
             for numbers in batches {
                 let mut builder = BatchBuilder::new(Arc::clone(&schema));
                 numbers.into_iter().for_each(|number| builder.push([number.map_or(Value::Null, Value::Integer); 3]));
                 let batch = builder.finish().unwrap();
-                file.write(&batch).unwrap();
                 expected.extend(spelled(&batch));
+                file.write(ParquetFile::<Vec<u8>>::prepare(batch).unwrap()).unwrap();
             }
             file.finish().unwrap();
             let reader = ParquetRecordBatchReader::try_new(bytes::Bytes::from(bytes), 1000).unwrap();
