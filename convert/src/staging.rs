@@ -4,11 +4,11 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rocpd_query::{Temporary, Trace};
+use rocpd_query::{FileIdentity, Temporary, Trace};
 
 use crate::error::cannot_write;
 use crate::{Error, Result};
@@ -16,8 +16,7 @@ use crate::{Error, Result};
 /// The outputs of one command. Dropped without a [`commit`](Self::commit), it leaves nothing behind.
 #[derive(Debug)]
 pub struct Staging {
-    /// The inputs, by device and inode, so that links and other spellings are known too.
-    inputs: HashSet<(u64, u64)>,
+    inputs: HashSet<FileIdentity>,
     state: Mutex<State>,
 }
 
@@ -41,7 +40,7 @@ struct Move {
 impl Staging {
     /// Starts a set of outputs, none of which may replace one of `inputs`.
     pub fn new(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        let inputs = inputs.into_iter().filter_map(|path| identity(path.as_ref())).collect();
+        let inputs = inputs.into_iter().filter_map(FileIdentity::of).collect();
         Self { inputs, state: Mutex::default() }
     }
 
@@ -121,7 +120,7 @@ impl Staging {
     fn holds_input(&self, path: &Path) -> bool {
         let is_directory = fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir());
         let entries = || fs::read_dir(path).into_iter().flatten().flatten();
-        identity(path).is_some_and(|file| self.inputs.contains(&file))
+        FileIdentity::of(path).is_some_and(|file| self.inputs.contains(&file))
             || is_directory && entries().any(|entry| self.holds_input(&entry.path()))
     }
 
@@ -139,10 +138,6 @@ impl Drop for Staging {
             let _ = fs::remove_dir(directory);
         }
     }
-}
-
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
 fn replace(staged: &Path, target: &Path) -> io::Result<()> {

@@ -42,7 +42,7 @@ pub use catalogue::{DerivedTable, TableInfo};
 pub use error::{Error, InputProblem, Result};
 #[doc(hidden)]
 pub use input::parse_package_index;
-pub use input::{Input, expand_inputs};
+pub use input::{FileIdentity, Input, expand_inputs};
 pub use monitor::{Monitor, Progress};
 pub use names::{demangle, short_name};
 pub use parallel::in_order;

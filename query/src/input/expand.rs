@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 
-use super::index_file;
+use super::{FileIdentity, index_file};
 use crate::{Error, InputProblem, Result, read_text_file};
 
 const MOST_INPUTS: usize = 1 << 20;
@@ -29,8 +29,8 @@ pub fn expand_inputs(items: impl IntoIterator<Item = impl AsRef<Path>>) -> Resul
 #[derive(Default)]
 struct Expansion {
     files: Vec<PathBuf>,
-    /// Devices and inodes, so that links count once and an index may list itself.
-    seen: HashSet<(u64, u64)>,
+    /// So that links count once, and an index may list itself.
+    seen: HashSet<FileIdentity>,
 }
 
 impl Expansion {
@@ -59,7 +59,7 @@ impl Expansion {
 
     fn add_path(&mut self, path: PathBuf, depth: usize) -> Result<()> {
         let metadata = fs::metadata(&path).map_err(|error| InputProblem::from(error).of(&path))?;
-        if !self.seen.insert((metadata.dev(), metadata.ino())) {
+        if !self.seen.insert(FileIdentity::from(&metadata)) {
             return Ok(());
         }
         if self.files.len() >= MOST_INPUTS || depth > MOST_NESTING {

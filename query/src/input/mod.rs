@@ -1,6 +1,7 @@
 //! Turns what the user named into plain SQLite files, and finds the recordings in them.
 
 mod expand;
+mod identity;
 mod index_file;
 mod unpack;
 
@@ -15,6 +16,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 pub use expand::expand_inputs;
+pub use identity::FileIdentity;
 pub use index_file::parse as parse_package_index;
 
 use crate::storage::{Geometry, Pages};
