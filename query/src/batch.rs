@@ -10,7 +10,7 @@ use arrow_array::types::Int32Type;
 use arrow_array::{
     Array, Float64Array, Int32Array, Int64Array, RecordBatch, RecordBatchOptions, StringArray, UnionArray,
 };
-use arrow_schema::{ArrowError, DataType, Field, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef};
 use rocpd_schema::{Kind, Value};
 
 use crate::column::{Column, ColumnBuilder};
@@ -198,6 +198,12 @@ impl BatchBuilder {
     pub fn new(schema: SchemaRef) -> Self {
         let kinds = schema.fields().iter().map(|field| kind_of(field.data_type()).unwrap_or(Kind::Text));
         Self { columns: kinds.map(|kind| ColumnBuilder::new(kind, 0)).collect(), schema, rows: 0 }
+    }
+
+    /// Starts a batch whose columns have these names and kinds.
+    pub fn with_columns<'a>(columns: impl IntoIterator<Item = (&'a str, Kind)>) -> Self {
+        let fields: Vec<Field> = columns.into_iter().map(|(name, kind)| field(name, kind)).collect();
+        Self::new(Arc::new(Schema::new(fields)))
     }
 
     /// Adds a row. Each value is converted to its column's type; missing ones are NULL.

@@ -2,12 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::Schema;
+
 use rocpd_query::Kind::{Integer, Real, Text};
-use rocpd_query::{BatchBuilder, Kind, ProcessInfo, Result, Value, field};
+use rocpd_query::{BatchBuilder, Kind, ProcessInfo, Result, Value};
 use serde::{Deserialize, Serialize};
 
 use super::collect::ProcessKey;
@@ -64,7 +63,8 @@ impl Processes {
     }
 
     pub fn files(&self) -> Result<RecordBatch> {
-        let mut table = builder(&PROCESS[self.first_column..], &[("Filename", Text)]);
+        let mut table =
+            BatchBuilder::with_columns([&PROCESS[self.first_column..], &[("Filename", Text)]].concat());
         let mut processes: Vec<_> = self.known.iter().collect();
         processes.sort_by_key(|(key, _)| self.order(key));
         for (key, process) in processes {
@@ -110,7 +110,8 @@ impl Processes {
         lines.sort_by_key(|line| {
             (line.process.as_ref().map(|key| self.order(key)), Reverse(line.tally.total))
         });
-        let mut table = builder(if self.by_rank { &PROCESS[self.first_column..] } else { &[] }, &STATISTICS);
+        let process = if self.by_rank { &PROCESS[self.first_column..] } else { &[] };
+        let mut table = BatchBuilder::with_columns([process, &STATISTICS].concat());
         for Line { process, name, tally, whole } in &lines {
             table.push(process.iter().flat_map(|key| self.cells(key)).chain([
                 text(name),
@@ -145,11 +146,6 @@ fn per_process(tallies: &Tallies) -> BTreeMap<&Option<ProcessKey>, Tally> {
     let mut totals = BTreeMap::<_, Tally>::new();
     tallies.iter().for_each(|((process, _), tally)| totals.entry(process).or_default().add(tally));
     totals
-}
-
-fn builder(leading: &[(&str, Kind)], columns: &[(&str, Kind)]) -> BatchBuilder {
-    let fields: Vec<_> = leading.iter().chain(columns).map(|&(name, kind)| field(name, kind)).collect();
-    BatchBuilder::new(Arc::new(Schema::new(fields)))
 }
 
 fn text(text: &Option<String>) -> Value<'_> {

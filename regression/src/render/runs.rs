@@ -1,20 +1,18 @@
 //! The runs of a history, as a table and in a few words.
 
-use std::sync::Arc;
-
 use arrow_array::RecordBatch;
-use arrow_schema::Schema;
+
 use rocpd_convert::screen::abbreviate;
 use rocpd_query::Kind::{Integer, Text};
-use rocpd_query::{BatchBuilder, Value, field};
+use rocpd_query::{BatchBuilder, Value};
 
 use crate::{Result, Run};
 
 /// A table of runs, for any of the table writers.
 pub fn runs_table(runs: &[Run]) -> Result<RecordBatch> {
-    let texts = ["run_id", "time", "commit", "branch", "labels"].map(|name| field(name, Text));
-    let numbers = ["ranks", "steps", "elapsed_ns", "step_ns"].map(|name| field(name, Integer));
-    let mut table = BatchBuilder::new(Arc::new(Schema::new([&texts[..], &numbers].concat())));
+    let texts = ["run_id", "time", "commit", "branch", "labels"].map(|name| (name, Text));
+    let numbers = ["ranks", "steps", "elapsed_ns", "step_ns"].map(|name| (name, Integer));
+    let mut table = BatchBuilder::with_columns(texts.into_iter().chain(numbers));
     for run in runs {
         let labels: Vec<String> = run.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let (time, labels) = (time(run), labels.join(" "));

@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use arrow_array::RecordBatch;
 use rocpd_convert::screen;
-use rocpd_query::{Columns, Kind, Trace, Value};
-
-use super::builder;
+use rocpd_query::{BatchBuilder, Columns, Kind, Trace, Value};
 
 /// The views that are counted, each with the base table whose suspect rows are its own.
 const RECORDS: [(&str, Option<&str>); 12] = [
@@ -114,7 +112,8 @@ fn some_of(names: Vec<String>) -> String {
 }
 
 pub fn facts_table(facts: &[Fact]) -> Result<RecordBatch> {
-    let mut table = builder(&[("name", Kind::Text), ("value", Kind::Integer), ("text", Kind::Text)]);
+    let mut table =
+        BatchBuilder::with_columns([("name", Kind::Text), ("value", Kind::Integer), ("text", Kind::Text)]);
     for Fact { name, number, shown } in facts {
         let number = number.map_or(Value::Null, |number| Value::Integer(number as i64));
         table.push([Value::Text(name), number, Value::Text(shown)]);

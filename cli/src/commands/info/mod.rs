@@ -4,12 +4,9 @@ mod facts;
 mod views;
 
 use std::io::Write;
-use std::sync::Arc;
 
-use arrow_schema::Schema;
 use clap::Args;
 use rocpd_convert::{TableFormat, TableOptions, screen};
-use rocpd_query::{BatchBuilder, Kind, field};
 
 use self::facts::{Fact, facts, facts_table};
 use self::views::columns_table;
@@ -53,10 +50,4 @@ impl Info {
         out.flush()?;
         Ok(DONE)
     }
-}
-
-fn builder(columns: &[(&str, Kind)]) -> BatchBuilder {
-    BatchBuilder::new(Arc::new(Schema::new(
-        columns.iter().map(|&(name, kind)| field(name, kind)).collect::<Vec<_>>(),
-    )))
 }

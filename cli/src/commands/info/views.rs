@@ -6,9 +6,8 @@ use anyhow::Result;
 use arrow_array::RecordBatch;
 use arrow_schema::DataType;
 use rocpd_convert::screen;
-use rocpd_query::{Kind, TableInfo, Trace, Value};
+use rocpd_query::{BatchBuilder, Kind, TableInfo, Trace, Value};
 
-use super::builder;
 use crate::terminal;
 
 /// The tables with these names, or all.
@@ -42,7 +41,8 @@ pub fn describe_views(trace: &Trace, names: &[String], out: &mut impl Write) -> 
 }
 
 pub fn columns_table(trace: &Trace, names: &[String]) -> Result<RecordBatch> {
-    let mut table = builder(&[("view", Kind::Text), ("column", Kind::Text), ("type", Kind::Text)]);
+    let mut table =
+        BatchBuilder::with_columns([("view", Kind::Text), ("column", Kind::Text), ("type", Kind::Text)]);
     for view in chosen_tables(trace, names)? {
         for field in trace.scan(&view.name).schema()?.fields() {
             let kind = match field.data_type() {
