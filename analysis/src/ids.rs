@@ -60,21 +60,33 @@ ids!(ApiId, BarrierId, CallId, GpuId, HandleId, NameId, NodeId, PlaceId, QueueId
 pub struct Interner<I, T> {
     values: Vec<T>,
     ids: FxHashMap<T, I>,
+    /// Rows come in long runs of one thread or one stream.
+    latest: usize,
 }
 
 impl<I, T> Default for Interner<I, T> {
     fn default() -> Self {
-        Self { values: Vec::new(), ids: FxHashMap::default() }
+        Self { values: Vec::new(), ids: FxHashMap::default(), latest: 0 }
     }
 }
 
 impl<I: Id, T: Clone + Eq + Hash> Interner<I, T> {
     #[inline]
     pub fn id(&mut self, value: T) -> I {
-        *self.ids.entry(value).or_insert_with_key(|value| {
-            self.values.push(value.clone());
-            I::at(self.values.len() - 1)
-        })
+        if self.values.get(self.latest) != Some(&value) {
+            self.latest = self.find_or_add(value).index();
+        }
+        I::at(self.latest)
+    }
+
+    fn find_or_add(&mut self, value: T) -> I {
+        if let Some(&id) = self.ids.get(&value) {
+            return id;
+        }
+        let id = I::at(self.values.len());
+        self.ids.insert(value.clone(), id);
+        self.values.push(value);
+        id
     }
 
     pub fn values(&self) -> &[T] {

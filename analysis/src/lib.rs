@@ -52,7 +52,7 @@ pub use overview::{GpuUse, Overlap, Overview, overviews};
 pub use path::PathKind;
 pub use program::{Evidence, WaitKind};
 pub use ranks::{Rank, RankProfile, Ranks, is_collective, rank_profiles, ranks};
-pub use recording::{Analysis, each_recording};
+pub use recording::{Analysis, each_recording, side_by_side};
 pub use scale_rule::ScaleRule;
 pub use steps::{StepTimes, Steps};
 pub use summary::{KernelNames, Summary, SummaryOptions, SummaryPart, summarize};

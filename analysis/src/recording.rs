@@ -115,14 +115,18 @@ pub fn each_recording<T: Send>(
     trace: &Trace,
     work: impl Fn(&Analysis) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let (recordings, analyse) = (trace.split(), |recording: &Trace| work(&Analysis::of(recording)?));
+    side_by_side(trace, |recording| work(&Analysis::of(recording)?))
+}
+
+/// Applies `work` to each recording, in the order of their guids: to several at once if their graphs would fit.
+pub fn side_by_side<T: Send>(trace: &Trace, work: impl Fn(&Trace) -> Result<T> + Sync) -> Result<Vec<T>> {
+    let recordings = trace.split();
     let largest = recordings.iter().map(heap_bound).max().unwrap_or(0);
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    if largest.saturating_mul(cores as u64) > trace.memory_limit() {
-        return recordings.iter().map(analyse).collect();
+    if largest.saturating_mul(rayon::current_num_threads() as u64) > trace.memory_limit() {
+        return recordings.iter().map(work).collect();
     }
     let mut results = Vec::with_capacity(recordings.len());
-    in_order(&recordings, analyse, |result| {
+    in_order(&recordings, work, |result| {
         results.push(result);
         Ok(())
     })?;

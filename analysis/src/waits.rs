@@ -1,7 +1,7 @@
 //! Dependencies in the forms that readers want: as links between rows, and summed.
 
 use rocpd_query::Trace;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::graph::Reason;
@@ -97,13 +97,19 @@ fn links_of(program: &Program) -> Vec<Link> {
         let work = &program.records.work[work];
         WorkRow { is_copy: work.is_copy, id: work.row, start: work.start, end: work.end }
     };
-    let mut seen = FxHashSet::default();
-    let link = |&Dependency { kind, evidence, producer, consumer, .. }: &Dependency| {
-        let (producer, consumer) = (producer?, consumer?);
-        let is_new = seen.insert((producer, consumer));
-        is_new.then(|| Link { kind, evidence, producer: row(producer), consumer: row(consumer) })
+    let pair = |&Dependency { kind, evidence, producer, consumer, .. }: &Dependency| {
+        Some(((consumer?, producer?), kind, evidence))
     };
-    program.dependencies.iter().filter_map(link).collect()
+    let mut pairs: Vec<_> = program.dependencies.iter().filter_map(pair).collect();
+    pairs.sort_by_key(|&(pair, ..)| pair);
+    pairs.dedup_by_key(|&mut (pair, ..)| pair);
+    let link = |((consumer, producer), kind, evidence)| Link {
+        kind,
+        evidence,
+        producer: row(producer),
+        consumer: row(consumer),
+    };
+    pairs.into_iter().map(link).collect()
 }
 
 impl Analysis {
@@ -117,13 +123,14 @@ impl Analysis {
         let graph = &self.graph;
         let crossings =
             graph.critical_edges().filter(|(_, edge)| matches!(edge.reason, Reason::Signal | Reason::Wake));
-        let crossed: FxHashSet<NodeId> = crossings.map(|(node, _)| node).collect();
+        let mut is_crossed = vec![false; graph.len()];
+        crossings.for_each(|(node, _)| is_crossed[node] = true);
         let is_critical = |dependency: &Dependency| {
             let node = match (dependency.barrier, dependency.call) {
                 (Some(barrier), _) => graph.barrier_node(barrier),
                 (_, call) => graph.call_node(call?),
             };
-            Some(dependency.is_last_signal && crossed.contains(&node?))
+            Some(dependency.is_last_signal && is_crossed[node?])
         };
         self.program.dependencies.iter().map(|dependency| is_critical(dependency) == Some(true)).collect()
     }

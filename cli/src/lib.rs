@@ -49,6 +49,7 @@ const ALIASES: [(&str, &[&str]); 4] = [
 /// Runs the command that `args` spell, the program's name first, and returns its exit status.
 ///
 /// It is meant to be all that its process does: it handles signals, and may end the process on one.
+/// `--memory-limit` holds in full if [`rocpd_spill::Allocator`] is the global allocator.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     stop_sqlite_counting_memory();
     let mut args: Vec<OsString> = args.into_iter().map(Into::into).collect();
@@ -58,6 +59,13 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     }
     let outcome = Cli::try_parse_from(args).map_err(anyhow::Error::from).and_then(Cli::run);
     progress::stop();
+    if let Some(error) = rocpd_spill::take_failure() {
+        let directory = std::env::temp_dir();
+        terminal::notice(format_args!(
+            "--memory-limit was not kept, as {} took no more: {error}",
+            directory.display()
+        ));
+    }
     outcome.unwrap_or_else(|error| exit::report(&error))
 }
 

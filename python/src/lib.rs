@@ -19,6 +19,10 @@ mod trace;
 
 use pyo3::prelude::*;
 
+/// Only the command line gives it a limit. A notebook may fork, and has more in its process than rocpd.
+#[global_allocator]
+static ALLOCATOR: rocpd_spill::Allocator = rocpd_spill::Allocator;
+
 fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module::add_functions! { module:
         analysis::summary_part(trace, choices),

@@ -15,7 +15,8 @@ use crate::{DerivedTable, Error, Input, Monitor, Result, Scan, TimeWindow, expan
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct OpenOptions {
-    /// The heap, in bytes, that scans aim to stay within. Sorting spills to disk past a share of it.
+    /// The heap, in bytes, that scans aim to stay within. Sorting spills to disk past a share of it;
+    /// for all else to do so, see the crate `rocpd-spill`.
     pub memory_limit: u64,
     /// Watches and stops the work on this trace.
     pub monitor: Monitor,

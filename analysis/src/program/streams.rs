@@ -4,6 +4,7 @@
 //! something ties the two together. A handle is reused once its stream is destroyed, and the null
 //! handle means another stream on each GPU.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::Order;
@@ -83,9 +84,8 @@ pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
         stream
     };
     let stream_of_lifetime: Vec<StreamId> = lifetimes.iter().enumerate().map(stream_of).collect();
-    for (call, lifetime) in records.calls.iter_mut().zip(lifetime_of_call) {
-        call.stream = lifetime.map(|at| stream_of_lifetime[at as usize]);
-    }
+    (records.calls.par_iter_mut().zip(lifetime_of_call))
+        .for_each(|(call, lifetime)| call.stream = lifetime.map(|at| stream_of_lifetime[at as usize]));
 
     let goes_by_queue = gpus_without_stream_ids(records);
     let mut stream_at = |place: Place| {
@@ -97,8 +97,12 @@ pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
         streams.get(identity, place.gpu)
     };
     let Records { calls, work, barriers, places, event_rows, apis, .. } = records;
-    for call in calls.iter_mut().filter(|call| call.stream.is_none() && apis[call.api].role.puts_barrier()) {
-        call.stream = event_rows.get(&call.correlation).map(|row| stream_at(places[row.place]));
+    if !event_rows.is_empty() {
+        for call in
+            calls.iter_mut().filter(|call| call.stream.is_none() && apis[call.api].role.puts_barrier())
+        {
+            call.stream = event_rows.get(&call.correlation).map(|row| stream_at(places[row.place]));
+        }
     }
     let mut stream_of_packet = |call: Option<CallId>, place: PlaceId| match call {
         Some(call) => *calls[call].stream.get_or_insert_with(|| stream_at(places[place])),
@@ -225,6 +229,9 @@ impl Devices {
 /// For each GPU, whether work that claims stream 0, with no handle to confirm it, is on several queues.
 fn gpus_without_stream_ids(records: &Records) -> Vec<bool> {
     let (mut seen, mut several) = (vec![None; records.gpus.len()], vec![false; records.gpus.len()]);
+    if records.places.values().iter().all(|place| place.stream_id != 0) {
+        return several;
+    }
     for work in &records.work {
         if let Place { gpu, queue: Some(queue), stream_id: 0 } = records.places[work.place]
             && work.call.is_none_or(|call| records.calls[call].stream.is_none())

@@ -44,7 +44,7 @@ pub struct ReadArgs {
     /// true: keep the rows that lie wholly inside; false: also those that only overlap
     #[arg(long, value_name = "BOOL", help_heading = WINDOW, action = ArgAction::Set, default_value = "true", value_parser = is_true)]
     inclusive: bool,
-    /// The memory to stay within, such as 512M; sorting goes on in TMPDIR past it
+    /// The memory to stay within, such as 512M; what does not fit goes to TMPDIR
     #[arg(long, value_name = "SIZE", default_value = "2G", value_parser = byte_size)]
     memory_limit: u64,
     /// AMD's tool merges inputs past this number; here any number is read in place.
@@ -66,6 +66,7 @@ impl ReadArgs {
 
     /// Opens `paths`, with the window applied and their notices printed.
     pub fn open(&self, paths: &[PathBuf]) -> anyhow::Result<Trace> {
+        rocpd_spill::set_limit(self.memory_limit);
         let mut options = OpenOptions::default();
         (options.memory_limit, options.monitor) = (self.memory_limit, progress::monitor());
         let trace = Trace::open_with(paths, options)?.within(&self.window())?;

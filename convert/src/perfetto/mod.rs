@@ -93,7 +93,7 @@ pub fn write_perfetto(
     let mut parts = Parts::reserve(windows.count(), destination, staging)?;
     let encoding = Encoding { compress: options.compress, weighing_grain: None };
     notices.extend(export.run(&windows, encoding, &mut |block| parts.write(block))?);
-    Ok([export.notices, notices].concat())
+    Ok(notices)
 }
 
 /// What all passes over the trace share.
@@ -103,20 +103,19 @@ struct Export {
     layers: Vec<Layer>,
     dependencies: Arrows,
     has_calls: bool,
-    notices: Vec<String>,
 }
 
 impl Export {
     fn prepare(trace: &Trace, options: &PerfettoOptions) -> Result<Self> {
         let (roster, layers) = (Roster::read(trace, options.naming.agent_index)?, Layer::all(options));
-        let (dependencies, notices) =
-            if options.dependencies { dependencies::arrows(trace)? } else { Default::default() };
+        let dependencies =
+            if options.dependencies { dependencies::arrows(trace)? } else { Arrows::default() };
         let mut has_calls = false;
         for layer in layers.iter().filter(|layer| layer.role == Role::Call) {
             has_calls = has_calls || trace.scan(layer.view).columns(&["id"]).batches()?.next().is_some();
         }
         let trace = rocpd_analysis::with_tables(trace.clone());
-        Ok(Self { trace, roster, layers, dependencies, has_calls, notices })
+        Ok(Self { trace, roster, layers, dependencies, has_calls })
     }
 
     fn run(&self, windows: &Windows, encoding: Encoding, sink: Sink<'_>) -> Result<Vec<String>> {

@@ -20,6 +20,8 @@ use crate::{Result, in_order};
 
 /// Rows per batch, where the chunks of the base table do not decide it.
 const BATCH_ROWS: usize = 8192;
+/// Several scans may be sorting at once, and runs on disk merge as quickly as those in memory.
+const SORTS_PER_LIMIT: u64 = 16;
 /// Keeps the identities of different recordings' rows apart, for rowids of up to this many bits.
 const IDENTITY_SHIFT: u32 = 40;
 
@@ -176,7 +178,7 @@ impl<'a> Plan<'a> {
         if chunks.len() <= self.sources.len() {
             return Ok(share_out(part, total_steps, 1, std::iter::once(Ok(TaskRows::Unsorted(chunks)))));
         }
-        let mut sorter = Sorter::new(self.scan.trace.memory_limit() / 4);
+        let mut sorter = Sorter::new(self.scan.trace.memory_limit() / SORTS_PER_LIMIT);
         in_order(
             &chunks,
             |chunk| self.sorted_keys(&part, std::slice::from_ref(chunk)),

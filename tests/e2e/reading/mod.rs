@@ -8,6 +8,7 @@ mod damage;
 mod info;
 mod inputs;
 mod interruption;
+mod memory_limit;
 mod query;
 mod real_traces;
 mod shell;

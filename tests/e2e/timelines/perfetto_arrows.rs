@@ -134,26 +134,20 @@ fn analysis_adds_the_critical_path_and_idle_gaps_by_cause() {
 }
 
 #[test]
-fn a_trace_too_large_to_link_at_once_keeps_its_arrows() {
+fn a_wait_keeps_its_arrow_however_far_back_it_reaches_and_whatever_the_memory_limit() {
     let sandbox = Sandbox::new();
     let mut trace = sandbox.trace("a.db");
-    // Four kernels run between each producer and its consumer, so a wait lies across the seam.
-    for round in (1..=900).map(|round| round * 1000) {
-        let launch = trace.call("hipLaunchKernel", round..round + 5, &[("stream", "0x10")]);
-        trace.kernel(Kernel::new("producer", round + 100..round + 200).launched_by(launch));
-        trace.call("hipEventRecord", round + 10..round + 15, &[("stream", "0x10"), ("event", "0x1")]);
-        for time in (round + 300..).step_by(100).take(4) {
-            trace.kernel(Kernel::new("bystander", time..time + 50).on(3, 3));
-        }
-        trace.call("hipStreamWaitEvent", round + 20..round + 25, &[("stream", "0x20"), ("event", "0x1")]);
-        let launch = trace.call("hipLaunchKernel", round + 30..round + 35, &[("stream", "0x20")]);
-        trace.kernel(Kernel::new("consumer", round + 800..round + 900).on(2, 2).launched_by(launch));
+    let launch = trace.call("hipLaunchKernel", 10..15, &[("stream", "0x10")]);
+    trace.kernel(Kernel::new("producer", 100..200).launched_by(launch));
+    trace.call("hipEventRecord", 20..25, &[("stream", "0x10"), ("event", "0x1")]);
+    for time in (300..600_000).step_by(100) {
+        trace.kernel(Kernel::new("bystander", time..time + 50).on(3, 3));
     }
+    trace.call("hipStreamWaitEvent", 600_020..600_025, &[("stream", "0x20"), ("event", "0x1")]);
+    let launch = trace.call("hipLaunchKernel", 600_030..600_035, &[("stream", "0x20")]);
+    trace.kernel(Kernel::new("consumer", 600_800..600_900).on(2, 2).launched_by(launch));
     trace.finish();
-    let convert = ["convert", "-i", "a.db", "-f", "pftrace", "-d", ".", "--memory-limit", "64K"];
-    sandbox.ok(&convert).says(&["--memory-limit"]);
-    let Some(timeline) = Timeline::load(&sandbox.path("out_results.pftrace")) else { return };
+    let Some(timeline) = Timeline::of(&sandbox, "a.db", &["--memory-limit", "64K"]) else { return };
     let waits = timeline.arrows().filter(|(from, _)| from.name == "producer");
-    let expected = (1..=900).map(|round| (round * 1000 + 100, round * 1000 + 800));
-    assert!(sorted(waits.map(|(from, to)| (from.start, to.start))) == sorted(expected));
+    assert_eq!(waits.map(|(from, to)| (from.start, to.start)).collect::<Vec<_>>(), [(100, 600_800)]);
 }
