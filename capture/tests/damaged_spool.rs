@@ -6,54 +6,10 @@ use std::path::Path;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use rocpd_capture::{Ending, Error, Loss};
-use rocpd_spool::records::*;
 use rocpd_spool::{Spool, Status, block};
+use rocpd_tests::spool::{activity, definitions};
 
 const BLOCKS: u64 = 20;
-
-fn encode(records: &[Record<'_>]) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    records.iter().for_each(|record| record.encode(&mut bytes));
-    bytes
-}
-
-fn definitions() -> Vec<u8> {
-    let parameter =
-        |name, format, output| Parameter { function: 1, name, c_type: "int", format, output }.into();
-    encode(&[
-        Process { pid: 7, environment: "RANK=1\0", system: "Linux\0host\0", ..Default::default() }.into(),
-        Agent {
-            node: 1,
-            properties: "capability 8192\ncu_count 8\ngrid_max_dim.x 1\n",
-            ..Default::default()
-        }
-        .into(),
-        Function { id: 1, name: "call", result: Format::I32, ..Default::default() }.into(),
-        parameter("size", Format::Dimensions, Format::Nothing),
-        parameter("name", Format::Text, Format::Nothing),
-        parameter("result", Format::Address, Format::F32),
-        CodeObject { id: 1, uri: "memory://7#offset=0x10&size=4", ..Default::default() }.into(),
-        Kernel { id: 1, code_object: 1, symbol: "_Z5scaleIfEvPT_.kd", ..Default::default() }.into(),
-    ])
-}
-
-/// One of each kind of activity.
-fn activity(id: u64) -> Vec<u8> {
-    let (span, origin) = (Span { start: id, end: id + 1 }, Origin { thread: 7, stack_id: id, stream: 1 });
-    encode(&[
-        Marker { kind: MarkerKind::ThreadRange, stack_id: id, message: "step", ..Default::default() }.into(),
-        Call { function: 1, span, values: &[1; 48], text: "text\0", ..Default::default() }.into(),
-        Dispatch { id, origin, kernel: 1, span, ..Default::default() }.into(),
-        Dependency { barrier: id, kind: ProducerKind::Dispatch, producer: id - 1 }.into(),
-        Barrier { id, origin, span, ..Default::default() }.into(),
-        HipEvent { origin, span, ..Default::default() }.into(),
-        Transfer { id, origin, span, ..Default::default() }.into(),
-        Allocation { origin, span, ..Default::default() }.into(),
-        GraphLaunch { origin, span, ..Default::default() }.into(),
-        Stall { reason: "why", span, ..Default::default() }.into(),
-        RangeEnd { stack_id: id, time_ns: id }.into(),
-    ])
-}
 
 fn write_spool(directory: &Path, segment: &[u8]) -> Spool {
     let spool = Spool::reserve([directory.join("t_results.db")].into_iter()).unwrap();
@@ -99,20 +55,6 @@ fn damage_costs_only_the_blocks_that_it_hits() {
         assert_eq!(report.ending, Ending::Unknown);
         assert_sound(&report.database);
     });
-}
-
-#[test]
-fn records_that_make_no_sense_leave_a_sound_database_or_an_error() {
-    let accepted = std::cell::Cell::new(0);
-    damage(&[definitions(), activity(1), activity(2)].concat(), |damaged, _| {
-        let directory = tempfile::tempdir().unwrap();
-        let path = directory.path().join("t.db");
-        if rocpd_capture::collect_bytes(damaged, &path).is_ok() {
-            assert_sound(&path);
-            accepted.set(accepted.get() + 1);
-        }
-    });
-    assert!(accepted.get() > 0);
 }
 
 #[test]

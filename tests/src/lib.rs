@@ -5,6 +5,7 @@
 mod builder;
 pub mod needs;
 mod sample;
+pub mod spool;
 
 pub use builder::{Kernel, TraceBuilder, TraceOptions};
 pub use sample::write_samples;

@@ -33,6 +33,11 @@ fn a_damaged_database_is_read_or_refused() {
 }
 
 #[test]
+fn records_that_make_no_sense_leave_a_sound_database_or_an_error() {
+    assert_survives(40, prop::collection::vec(any::<u8>(), 4..40), rocpd_fuzz::spool);
+}
+
+#[test]
 fn any_index_is_read_or_refused() {
     let text = r"(rocprofiler-sdk:\n rocpd:\n  files: )?(files:|\n| {1,4}|- |&a |\*a|\[|\]|\{|,|'|x\.db|!!|\?|é){0,12}";
     assert_survives(500, text, rocpd_fuzz::index);
