@@ -63,6 +63,26 @@ fn sigterm_to_the_launcher_reaches_the_program() {
     assert_ended(&bed, 100, "unfinished", "signal 15");
 }
 
+/// As a harness ends its workers. The program is gone at once, and the launcher may not be done in time.
+#[test]
+#[ignore = "a long test"]
+fn a_million_dispatches_outlive_sigterm_and_then_sigkill() {
+    let bed = bed!();
+    let mut live = bed.start("exec rocpd trace -o t --kernel-trace -- on_gpu hip_lives waits 1000000");
+    live.program();
+    sleep(SETTLING);
+    signal(-live.pid(), SIGTERM);
+    sleep(Duration::from_secs(2));
+    signal(-live.pid(), SIGKILL);
+    live.wait();
+    bed.run("rocpd recover").expect(0);
+    let db = bed.open(DB);
+    assert_eq!(
+        (db.count("rocpd_kernel_dispatch"), db.tag("capture_state")),
+        (1_000_000, "unfinished".into())
+    );
+}
+
 #[test]
 fn an_interrupt_arrives_once_whether_sent_to_the_launcher_or_to_its_group() {
     let bed = bed!();

@@ -77,7 +77,7 @@ fn a_few_random_kills() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "a long test"]
 fn two_hundred_random_kills() {
     kill_at_random(200, Duration::from_millis(50));
 }
@@ -100,7 +100,7 @@ fn a_short_soak() {
 }
 
 #[test]
-#[ignore = "takes minutes"]
+#[ignore = "a long test"]
 fn a_soak_of_a_million_dispatches() {
     soak(125, 125);
 }

@@ -46,22 +46,34 @@ fn a_backlog_across_the_end_of_the_ring_does_not_crash_the_runtime() {
     assert_eq!(db.count("rocpd_kernel_dispatch"), 34_001);
 }
 
-#[test]
-fn short_kernels_drain_beside_a_long_one_from_a_bounded_pool() {
+fn drain_beside_a_long_kernel(bursts: u64) {
+    let short = 1024 * bursts;
     let bed = bed!();
-    let mut live = bed.start("exec rocpd trace -o t -- on_gpu hsa_work bursts_beside_a_long_kernel 64");
+    let mut live =
+        bed.start(&format!("exec rocpd trace -o t -- on_gpu hsa_work bursts_beside_a_long_kernel {bursts}"));
     live.program();
     let growing = bed.peek(DB);
-    eventually(|| growing.count("rocpd_kernel_dispatch") == 65_536);
+    eventually(|| growing.count("rocpd_kernel_dispatch") == short);
     assert_eq!(growing.tag("capture_state"), "running");
-    assert_eq!(bed.sandbox.query(&[DB], "SELECT COUNT(*) FROM kernels"), json!([[65_536]]));
+    assert_eq!(bed.sandbox.query(&[DB], "SELECT COUNT(*) FROM kernels"), json!([[short]]));
     drop(growing);
     live.release();
     assert!(live.wait().success());
     let db = bed.open(DB);
-    assert_eq!(db.count("rocpd_kernel_dispatch"), 65_537);
+    assert_eq!(db.count("rocpd_kernel_dispatch"), short + 1);
     assert_eq!(db.counter("capture_signals_on_submit"), 0);
     assert!(db.counter("capture_signals") <= 3 * 4096, "{}", db.counter("capture_signals"));
+}
+
+#[test]
+fn short_kernels_drain_beside_a_long_one_from_a_bounded_pool() {
+    drain_beside_a_long_kernel(64);
+}
+
+#[test]
+#[ignore = "a long test"]
+fn two_hundred_thousand_short_kernels_drain_beside_a_long_one() {
+    drain_beside_a_long_kernel(200);
 }
 
 #[test]

@@ -44,15 +44,25 @@ fn kernels_are_picked_by_either_name() {
     }
 }
 
-#[test]
-fn a_pause_drops_what_is_submitted_meanwhile_and_the_program_goes_on() {
-    let (db, _) = bed!().trace("", "hip_work paused_in_the_middle 2000");
+fn pause_after(kernels: u64) {
+    let (db, _) = bed!().trace("", &format!("hip_work paused_in_the_middle {kernels}"));
     assert_eq!(
         db.rows("SELECT name, COUNT(*) FROM kernels GROUP BY 1"),
-        json!([["produce", 2000], ["spin", 1]])
+        json!([["produce", kernels], ["spin", 1]])
     );
     let controls = db.list("SELECT name FROM regions WHERE category = 'MARKER_CONTROL_API' ORDER BY start");
     assert_eq!(controls, json!(["roctxProfilerPause", "roctxProfilerResume"]));
+}
+
+#[test]
+fn a_pause_drops_what_is_submitted_meanwhile_and_the_program_goes_on() {
+    pause_after(2000);
+}
+
+#[test]
+#[ignore = "a long test"]
+fn a_pause_after_a_million_records() {
+    pause_after(500_000);
 }
 
 #[test]

@@ -160,13 +160,15 @@ fn a_thousand_inputs_are_read_in_place_with_few_descriptors() {
         sandbox.write(&format!("ranks/{number}.db"), copy);
     }
     fs::set_permissions(sandbox.path("ranks"), fs::Permissions::from_mode(0o555)).unwrap();
-    let script = r#"ulimit -n 64; cd ranks; "$0" convert -i . -f csv parquet -d .. &&
+    let script = r#"ulimit -n 64; cd ranks; "$0" convert -i . -f csv parquet pftrace --analysis -d .. &&
+        "$0" info -i . && "$0" analyze -i . && "$0" report -i . -d .. && "$0" slice -i . --end 100% -d .. &&
         "$0" summary -i '*.db' -f csv -d .. && "$0" query -i . --format csv -d .. --query "$1""#;
     let joined = "SELECT sum(duration) AS total FROM kernels JOIN processes USING (guid, pid)";
     Run::of(sandbox.command("sh").args(["-c", script, ROCPD, joined])).expect(0);
     fs::set_permissions(sandbox.path("ranks"), fs::Permissions::from_mode(0o755)).unwrap();
     assert_eq!(sandbox.list("ranks").len(), INPUTS);
-    assert_eq!(sandbox.csv("out_kernel_trace.csv").len(), INPUTS);
+    assert_eq!(["out_kernel_trace.csv", "out_slack.csv"].map(|name| sandbox.csv(name).len()), [INPUTS; 2]);
+    assert_eq!(sandbox.query(&["slice.db"], "SELECT count(*) FROM kernels"), json!([[INPUTS]]));
     assert_eq!(sandbox.csv("out_kernels_summary.csv")[0]["Calls"], INPUTS.to_string());
     assert_eq!(sandbox.csv("out.csv")[0]["Total"], (3 * INPUTS).to_string());
 }
