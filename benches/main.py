@@ -25,6 +25,14 @@ JOBS = [
 ]
 
 
+COUNTER_JOBS = [
+    "convert -f csv",
+    "convert -f parquet",
+    "convert -f pftrace --annotate-args",
+    "analyze steps",
+]
+
+
 class Benchmark:
     def __init__(self, options: argparse.Namespace) -> None:
         options.directory.mkdir(parents=True, exist_ok=True)
@@ -89,16 +97,29 @@ class Benchmark:
         trace, tenfold = self.traces.standard(), self.traces.tenfold()
         heading("Ten times the size", "Job", "Time", "Growth", "Peak memory", "With `--memory-limit 256M`")
         for job, _, _ in JOBS:
-            before, after = self.job(job, trace), self.job(job, tenfold)
-            limited = self.job(f"{job} --memory-limit 256M", tenfold, tries=1)
-            within = f"{duration(limited.seconds)}, {usage(limited)[0]}"
+            # In turns, as in `jobs`.
+            turns = [(self.job(job, trace, tries=1), self.job(job, tenfold, tries=1)) for _ in range(3)]
+            before, after = map(min, zip(*turns, strict=True))
+            growth = f"{after.seconds / before.seconds:.1f}"
+            row(f"`{job}`", duration(after.seconds), growth, usage(after)[0], self.limited(job, tenfold))
+
+    def counters(self) -> None:
+        tenth = Traces(self.traces.directory, self.tools, self.traces.steps // 10)
+        small, trace = tenth.counted(), self.traces.counted()
+        heading("Counters and ranges", "Job", "A tenth", "Time", "Peak memory", "With `--memory-limit 256M`")
+        for job in COUNTER_JOBS:
+            before, after = self.job(job, small), self.job(job, trace)
             row(
                 f"`{job}`",
+                duration(before.seconds),
                 duration(after.seconds),
-                f"{after.seconds / before.seconds:.1f}",
                 usage(after)[0],
-                within,
+                self.limited(job, trace),
             )
+
+    def limited(self, job: str, trace: Path) -> str:
+        cost = self.job(f"{job} --memory-limit 256M", trace, tries=1)
+        return f"{duration(cost.seconds)}, {usage(cost)[0]}"
 
     def capture(self) -> None:
         print("\n### Capture\n", flush=True)
@@ -124,7 +145,7 @@ def bare_scan(trace: Path, tables: list[str]) -> list[Command]:
 
 
 def main() -> None:
-    parts = ["jobs", "queries", "small", "files", "large", "capture"]
+    parts = ["jobs", "queries", "small", "files", "large", "counters", "capture"]
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument(
         "parts", nargs="*", default=parts, metavar="PART", help=f"of {', '.join(parts)}; default all"

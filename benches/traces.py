@@ -18,6 +18,23 @@ GROWING = {
 }
 
 
+COUNTERS_AND_RANGES = """
+    PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+    INSERT INTO rocpd_info_pmc{0} (id, nid, pid, agent_id, name, symbol)
+    SELECT n.id, k.nid, k.pid, k.agent_id, 'COUNTER_' || n.id, 'COUNTER_' || n.id
+    FROM rocpd_kernel_dispatch{0} k, rocpd_kernel_dispatch{0} n WHERE k.id = 1 AND n.id <= 10;
+    INSERT INTO rocpd_pmc_event{0} (event_id, pmc_id, value)
+    SELECT k.event_id, c.id, (k."end" - k.start) * c.id
+    FROM rocpd_kernel_dispatch{0} k CROSS JOIN rocpd_info_pmc{0} c;
+
+    CREATE TEMP TABLE model AS SELECT * FROM regions WHERE name LIKE 'roctx%' LIMIT 1;
+    INSERT INTO rocpd_region{0} (nid, pid, tid, start, "end", name_id, event_id)
+    SELECT m.nid, m.pid, m.tid, first.start, last."end", m.name_id, m.event_id
+    FROM rocpd_region{0} m, rocpd_region{0} first JOIN rocpd_region{0} last ON last.id = first.id + 15
+    WHERE m.id = (SELECT id FROM model) AND first.id % 16 = 1 AND first.start < last."end";
+"""
+
+
 class Traces:
     def __init__(self, directory: Path, tools: Path, steps: int) -> None:
         self.directory, self.tools, self.steps = directory, tools, steps
@@ -53,6 +70,17 @@ class Traces:
             db.close()
 
         return self._kept(f"steps-{self.steps}-tenfold.db", make)
+
+    def counted(self) -> Path:
+        """The standard trace, with ten counter values for each kernel and a range around every 16 calls."""
+
+        def make(path: Path) -> None:
+            shutil.copy(self.standard(), path)
+            db = sqlite3.connect(path)
+            db.executescript(COUNTERS_AND_RANGES.format(suffix(db)))
+            db.close()
+
+        return self._kept(f"steps-{self.steps}-counted.db", make)
 
     def ranks(self, count: int) -> Path:
         """A directory of small traces that differ in their guids alone, and add up to the standard one."""

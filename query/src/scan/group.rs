@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use arrow_array::{Float64Array, Int64Array};
 use arrow_buffer::ScalarBuffer;
+use rayon::slice::ParallelSliceMut;
 use rocpd_schema::views::{Aggregate, Expr, Source};
 use rocpd_schema::{Kind, Value};
 use rustc_hash::FxHashMap;
@@ -11,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::evaluate::{Evaluator, Reading};
 use super::operators::truth;
 use crate::column::{Column, Dictionary};
+use crate::search::gallop;
 use crate::storage::RowSet;
 use crate::{Error, Result, in_order};
 
@@ -88,7 +90,9 @@ impl Groups {
             let (keys, values) = rows.columns[1..].split_at(source.group_by.len());
             let keys: Vec<Int64Array> =
                 keys.iter().map(|key| as_integers(key, &names)).collect::<Result<_>>()?;
-            let (mut groups, mut places) = (Vec::<Group>::new(), FxHashMap::<GroupKey, usize>::default());
+            let mut groups = Vec::<Group>::new();
+            let mut places =
+                FxHashMap::<GroupKey, usize>::with_capacity_and_hasher(rows.ids.len(), Default::default());
             for row in truth(&rows.columns[0]).set_indices() {
                 let key = std::array::from_fn(|at| keys.get(at).map_or(0, |key| key.value(row)));
                 let totals = std::array::from_fn(|at| {
@@ -107,7 +111,7 @@ impl Groups {
             groups.append(&mut more);
             Ok(())
         })?;
-        groups.sort_unstable_by_key(|group| (group.key, group.first_row));
+        groups.par_sort_unstable_by_key(|group| (group.key, group.first_row));
         groups.dedup_by(|later, first| {
             let same = later.key == first.key;
             if same {
@@ -115,7 +119,7 @@ impl Groups {
             }
             same
         });
-        groups.sort_unstable_by_key(|group| group.first_row);
+        groups.par_sort_unstable_by_key(|group| group.first_row);
         let first_rows = groups.iter().map(|group| group.first_row).collect();
         Ok(Self { aggregates, first_rows, totals: groups.into_iter().map(|group| group.totals).collect() })
     }
@@ -126,12 +130,16 @@ impl Groups {
         (0..count).step_by(size).map(move |offset| self.first_rows.slice(offset, size.min(count - offset)))
     }
 
-    /// The value of `aggregate` for the groups with these first rows.
+    /// The value of `aggregate` for the groups with these first rows, which ascend.
     pub fn totals(&self, aggregate: &Expr, first_rows: &Int64Array) -> Option<Column> {
         let (place, (how, _)) =
             (self.aggregates.iter().position(|known| known == aggregate)?, parts(aggregate)?);
-        let total =
-            |rowid: &i64| self.totals[self.first_rows.binary_search(rowid).ok()?].get(place)?.value(how);
+        let mut at = 0;
+        let total = |&rowid: &i64| {
+            at += gallop(&self.first_rows[at..], |&first| first < rowid);
+            self.first_rows.get(at).filter(|&&first| first == rowid)?;
+            self.totals[at].get(place)?.value(how)
+        };
         Some(Column::Real(first_rows.values().iter().map(total).collect::<Float64Array>()))
     }
 }
