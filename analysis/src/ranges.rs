@@ -38,15 +38,14 @@ impl Growing {
         let projection = &mut self.projection;
         *(if work.is_copy { &mut projection.copies } else { &mut projection.kernels }) += 1;
         add(&mut projection.critical_ns, critical_ns);
-        let known = projection.span.unwrap_or(work.span());
-        projection.span = Some(Span { start: known.start.min(work.start), end: known.end.max(work.end) });
+        projection.span = Some(projection.span.unwrap_or(work.span()).hull(work.span()));
         let mut merged = work.span();
         while let Some((&start, &end)) =
             self.busy.range(..=merged.end).next_back().filter(|(_, end)| **end >= merged.start)
         {
             self.busy.remove(&start);
             projection.busy_ns -= end - start;
-            merged = Span { start: merged.start.min(start), end: merged.end.max(end) };
+            merged = merged.hull(Span { start, end });
         }
         self.busy.insert(merged.start, merged.end);
         projection.busy_ns += merged.duration();

@@ -78,8 +78,8 @@ impl Analysis {
     /// From the first kernel's or copy's start to the last one's end; the whole run if there are none.
     pub(crate) fn active_span(&self) -> Span {
         let spans = self.records().work.iter().map(|work| work.span());
-        let cover = |a: Span, b: Span| Span { start: a.start.min(b.start), end: a.end.max(b.end) };
-        spans.reduce(cover).unwrap_or(self.graph.span())
+
+        spans.reduce(Span::hull).unwrap_or(self.graph.span())
     }
 
     /// For each kernel and copy, its time on the critical path.

@@ -36,6 +36,15 @@ pub fn count(number: u64) -> String {
     groups.join(",")
 }
 
+/// A [`count`] and its noun: `1 copy`, `2,000 copies`.
+pub fn counted(number: u64, noun: &str) -> String {
+    match (number, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{} {stem}ies", count(number)),
+        _ => format!("{} {noun}s", count(number)),
+    }
+}
+
 /// `text` with its control characters spelled out, so that it cannot steer a terminal or break a line.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(char::is_control) {
@@ -90,6 +99,10 @@ mod tests {
         assert_eq!(shown, ["0 ns", "999 ns", "1.00 ms", "10.0 µs", "-1.50 µs", "7200 s"]);
         assert_eq!(bytes(1536.0), "1.50 KiB");
         assert_eq!([0, 999, 1_234_567].map(count), ["0", "999", "1,234,567"]);
+        assert_eq!(
+            [counted(1, "copy"), counted(2000, "copy"), counted(0, "row")],
+            ["1 copy", "2,000 copies", "0 rows"]
+        );
     }
 
     #[test]

@@ -22,12 +22,19 @@ impl Span {
         self.end.saturating_sub(self.start)
     }
 
+    /// The shortest span that covers both.
+    #[inline]
+    #[must_use]
+    pub fn hull(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
     pub(crate) fn overlaps(self, other: Self) -> bool {
         self.start <= other.end && other.start <= self.end
     }
 
     fn cover(spans: impl IntoIterator<Item = Self>) -> Option<Self> {
-        spans.into_iter().reduce(|a, b| Self { start: a.start.min(b.start), end: a.end.max(b.end) })
+        spans.into_iter().reduce(Self::hull)
     }
 }
 

@@ -219,8 +219,7 @@ impl Records {
 
     #[inline]
     fn cover(&mut self, span: Span) {
-        let known = self.span.get_or_insert(span);
-        *known = Span { start: known.start.min(span.start), end: known.end.max(span.end) };
+        self.span = Some(self.span.unwrap_or(span).hull(span));
     }
 
     fn check_size(&self) -> Result<()> {

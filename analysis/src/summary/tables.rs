@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use arrow_array::RecordBatch;
-
 use rocpd_query::Kind::{Integer, Real, Text};
 use rocpd_query::{BatchBuilder, Kind, ProcessInfo, Result, Value};
 use serde::{Deserialize, Serialize};

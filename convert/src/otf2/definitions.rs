@@ -140,7 +140,7 @@ impl Definitions {
     /// Stretches the clock over `span`.
     pub fn cover(&mut self, span: Span) {
         let so_far = self.clock.unwrap_or(span);
-        self.clock = Some(Span { start: so_far.start.min(span.start), end: so_far.end.max(span.end) });
+        self.clock = Some(so_far.hull(span));
     }
 
     pub fn clock(&self) -> Span {

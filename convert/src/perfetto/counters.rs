@@ -8,7 +8,6 @@ use super::block::{Block, Encoding, Placement};
 use super::pass::{Pass, Sink, flatten};
 use super::series::{Chart, Heading, Point};
 use super::tracks::Unit;
-
 use crate::Result;
 use crate::timeline::{Agent, Numbers, ProcessKey, TrackKey, TrackKeys, drawn_span};
 
@@ -42,7 +41,6 @@ pub fn write(pass: &mut Pass<'_>, sink: Sink<'_>) -> Result<()> {
 fn plot(
     scan: Scan,
     mut chart: Chart<'_, '_>,
-
     encoding: Encoding,
     add: &mut (dyn FnMut(&RecordBatch, &mut Chart) -> Plotted + Send),
     sink: Sink<'_>,

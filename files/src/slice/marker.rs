@@ -45,8 +45,8 @@ impl MarkerRange {
             Some((guid, *spans.get(occurrence - 1)?))
         };
         let by_guid: HashMap<String, Span> = all.into_iter().filter_map(pick).collect();
-        let cover = |a: Span, b: Span| Span { start: a.start.min(b.start), end: a.end.max(b.end) };
-        let hull = by_guid.values().copied().reduce(cover).ok_or(Error::NoSuchOccurrence {
+
+        let hull = by_guid.values().copied().reduce(Span::hull).ok_or(Error::NoSuchOccurrence {
             message,
             occurrence,
             count,

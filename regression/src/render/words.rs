@@ -26,7 +26,7 @@ pub fn threshold(share: f64) -> String {
 }
 
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", screen::count(count as u64), if count == 1 { "" } else { "s" })
+    screen::counted(count as u64, noun)
 }
 
 fn interval(change: &Change) -> String {

@@ -103,8 +103,3 @@ pub fn time(nanoseconds: i64) -> String {
 pub fn percent(part: i64, whole: i64) -> f64 {
     100.0 * part as f64 / whole.max(1) as f64
 }
-
-/// `1 copy`, `2 copies`.
-pub fn counted(number: u64, one: &str, several: &str) -> String {
-    format!("{} {}", screen::count(number), if number == 1 { one } else { several })
-}

@@ -6,7 +6,7 @@ use rocpd_analysis::{Evidence, Overlap, Overview, PathKind, PathTotal, WaitKind,
 use rocpd_convert::screen;
 
 use super::names::Names;
-use super::output::{CONSOLE, Common, JSON, counted, percent, time, width};
+use super::output::{CONSOLE, Common, JSON, percent, time, width};
 use crate::exit::{DONE, Outcome};
 use crate::terminal;
 
@@ -123,17 +123,17 @@ impl<'a> Screen<'a> {
         about.insert(0, screen::abbreviate(&command, self.width / 2));
         self.line("", &about.join(", "))?;
         let counts = [
-            (it.kernels, "kernel", "kernels"),
-            (it.copies, "copy", "copies"),
-            (it.calls, "call", "calls"),
-            (it.streams, "stream", "streams"),
-            (it.queues, "queue", "queues"),
-            (it.gpus.len() as u64, "GPU", "GPUs"),
+            (it.kernels, "kernel"),
+            (it.copies, "copy"),
+            (it.calls, "call"),
+            (it.streams, "stream"),
+            (it.queues, "queue"),
+            (it.gpus.len() as u64, "GPU"),
         ];
         let counts = counts
             .into_iter()
             .filter(|count| count.0 > 0)
-            .map(|(number, one, several)| counted(number, one, several));
+            .map(|(number, noun)| screen::counted(number, noun));
         self.line("", &counts.collect::<Vec<_>>().join(", "))?;
         writeln!(self.text)
     }

@@ -5,10 +5,11 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use arrow_array::{Array, RecordBatch};
+use rocpd_convert::screen;
 use rocpd_query::Columns;
 
 use super::names::Names;
-use super::output::{counted, time};
+use super::output::time;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Node {
@@ -68,7 +69,7 @@ pub fn dot(totals: &RecordBatch) -> Result<String> {
         writeln!(dot, "  \"{}\"{};", node.name(), if node == Node::Host { " [shape=ellipse]" } else { "" })?;
     }
     for ((source, target), arrow) in arrows {
-        let (waits, stall) = (counted(arrow.count as u64, "wait", "waits"), time(arrow.stall_ns));
+        let (waits, stall) = (screen::counted(arrow.count as u64, "wait"), time(arrow.stall_ns));
         writeln!(
             dot,
             "  \"{}\" -> \"{}\" [label=\"{waits}, stalled {stall}\\n{}\", style={}, color={}];",

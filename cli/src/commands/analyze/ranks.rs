@@ -6,7 +6,7 @@ use clap::Args;
 use rocpd_analysis::Rank;
 use rocpd_convert::{TableFormat, TableWriter, screen};
 
-use super::output::{CONSOLE, Common, counted, time};
+use super::output::{CONSOLE, Common, time};
 use crate::exit::{DONE, Outcome};
 use crate::terminal;
 
@@ -67,7 +67,7 @@ fn for_screen(ranks: &rocpd_analysis::Ranks) -> Result<RecordBatch> {
 }
 
 fn verdict(ranks: &rocpd_analysis::Ranks) -> String {
-    let matched = counted(ranks.matched_collectives, "collective", "collectives");
+    let matched = screen::counted(ranks.matched_collectives, "collective");
     match ranks.straggler.and_then(|place| ranks.ranks.get(place)) {
         Some(rank) => format!(
             "\nThe others wait for {}: it came last to {} of {matched}, which cost each of them {}.\n",

@@ -4,10 +4,11 @@ use anyhow::Result;
 use arrow_array::RecordBatch;
 use clap::Args;
 use rocpd_analysis::{Tables, Totals};
+use rocpd_convert::screen;
 use rocpd_query::Trace;
 
 use super::names::Names;
-use super::output::{CONSOLE, Common, Format, counted, width};
+use super::output::{CONSOLE, Common, Format, width};
 use super::queue_graph;
 use crate::exit::{DONE, Outcome};
 use crate::terminal;
@@ -108,7 +109,7 @@ impl View {
             .tables(&trace, text_width)
             .one(Some(&format!("{}_summary", table.name)), |rows| rows(batch))?;
         if shown < all.num_rows() {
-            let rest = counted((all.num_rows() - shown) as u64, "smaller group is", "smaller groups are");
+            let rest = screen::counted((all.num_rows() - shown) as u64, "smaller group");
             notices.insert(0, format!("{rest} not shown; any other --format has them all"));
         }
         Ok((shown as u64, notices))

@@ -7,7 +7,7 @@ use clap::Args;
 use rocpd_analysis::{ScaleRule, Scenario, what_if};
 use rocpd_convert::screen;
 
-use super::output::{CONSOLE, Common, JSON, counted, percent, time, width};
+use super::output::{CONSOLE, Common, JSON, percent, time, width};
 use crate::exit::{DONE, Outcome};
 use crate::terminal;
 
@@ -52,7 +52,7 @@ impl WhatIf {
 fn text(answer: &rocpd_analysis::WhatIf, scenario: &Scenario) -> Result<String> {
     let mut text = String::new();
     for rule in &answer.rules {
-        let (pattern, runs) = (screen::printable(&rule.pattern), counted(rule.matched, "run", "runs"));
+        let (pattern, runs) = (screen::printable(&rule.pattern), screen::counted(rule.matched, "run"));
         writeln!(text, "Change     {pattern} × {}: {runs}, {} in all", rule.factor, time(rule.duration_ns))?;
     }
     if scenario.no_launch_overhead {

@@ -84,11 +84,7 @@ impl Shell<'_> {
             _ => {
                 let tables = Tables { format: self.format, options: self.options.clone(), files: None };
                 let rows = tables.one(None, |rows| self.session.query(entry, Parameters::None, rows))?.rows;
-                terminal::say(format_args!(
-                    "({} {})",
-                    screen::count(rows),
-                    if rows == 1 { "row" } else { "rows" }
-                ));
+                terminal::say(format_args!("({})", screen::counted(rows, "row")));
             }
         }
         Ok(out.flush()?)
