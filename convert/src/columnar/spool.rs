@@ -46,7 +46,8 @@ impl Spool {
     }
 }
 
-fn scratch(error: impl Into<Error>) -> Error {
+/// Blames the temporary directory, not the output.
+pub fn scratch(error: impl Into<Error>) -> Error {
     match error.into() {
         Error::Io(error) => rocpd_query::Error::Scratch(error).into(),
         other => other,
