@@ -66,7 +66,7 @@ impl Expansion {
             let rule = format!("there may be {MOST_INPUTS} inputs, in packages nested {MOST_NESTING} deep");
             return Err(InputProblem::TooLarge(rule).of(path));
         }
-        let extension = path.extension().and_then(OsStr::to_str).unwrap_or_default();
+        let extension = path.extension().and_then(OsStr::to_str).unwrap_or_default().to_ascii_lowercase();
         if metadata.is_dir() {
             let index = path.join("index.yaml");
             if extension == "rpdb" && index.exists() {
@@ -74,7 +74,7 @@ impl Expansion {
             } else {
                 self.add_directory(&path, depth)
             }
-        } else if matches!(extension, "yaml" | "yml") {
+        } else if matches!(&*extension, "yaml" | "yml") {
             let listed = index_file::parse(&read_text_file(&path)?)
                 .map_err(|why| InputProblem::BadIndex(why).of(&path))?;
             let base = path.parent().unwrap_or(Path::new(""));

@@ -201,7 +201,8 @@ impl Session {
         if let Some(cause) = self.state.take_error().or_else(|| self.trace.monitor().check().err()) {
             return cause;
         }
-        let message = message(error);
+        // Text that is copied from a web page has these, and they look like any space.
+        let message = message(error).replace('\u{a0}', "<no-break space>");
         let unknown = |kind: &str| message.strip_prefix(kind).and_then(|name| name.rsplit('.').next());
         let mut tables = self.table_names();
         tables.push(KernelCounters::NAME.to_owned());

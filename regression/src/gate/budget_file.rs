@@ -14,7 +14,6 @@ struct File {
     threshold: Option<Percentage>,
     min_share: Option<Percentage>,
     elapsed: Option<TimeTable>,
-
     step: Option<TimeTable>,
     #[serde(default)]
     kernel: Vec<KernelTable>,

@@ -174,6 +174,14 @@ fn a_thousand_inputs_are_read_in_place_with_few_descriptors() {
 }
 
 #[test]
+fn an_index_in_capitals_is_read_and_an_invisible_space_is_named() {
+    let sandbox = with_sample();
+    sandbox.write("INDEX.YAML", "rocprofiler-sdk:\n  rocpd:\n    files: a.db\n");
+    assert_eq!(sandbox.query(&["INDEX.YAML"], "SELECT count(*) FROM kernels"), json!([[210]]));
+    sandbox.run(&words("query -i a.db --query SELECT\u{a0}1")).expect(1).says(&["SELECT<no-break space>1"]);
+}
+
+#[test]
 fn scripts_and_indexes_read_the_same_however_an_editor_saved_them() {
     let sandbox = with_sample();
     let encodings: [fn(&str) -> Vec<u8>; 4] = [
