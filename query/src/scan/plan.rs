@@ -20,8 +20,8 @@ use crate::{Result, in_order};
 
 /// Rows per batch, where the chunks of the base table do not decide it.
 const BATCH_ROWS: usize = 8192;
-/// Several scans may be sorting at once, and runs on disk merge as quickly as those in memory.
-const SORTS_PER_LIMIT: u64 = 16;
+/// Several scans may be sorting at once.
+const SORTS_PER_LIMIT: u64 = 4;
 /// Keeps the identities of different recordings' rows apart, for rowids of up to this many bits.
 const IDENTITY_SHIFT: u32 = 40;
 

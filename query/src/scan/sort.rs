@@ -45,33 +45,43 @@ impl Key {
 /// Merges sorted runs. Rows are stored in nearly the right order, so the merge mostly stays in one run.
 pub struct Sorter {
     runs: Vec<Run>,
+    /// The runs that are in memory. As one large block, they count towards the limit of `rocpd-spill`.
+    held: Vec<Key>,
     len: usize,
     free_bytes: u64,
     spill: Option<File>,
     spilled_bytes: u64,
 }
 
-struct Run {
-    loaded: std::vec::IntoIter<Key>,
-    on_disk: Range<u64>,
+/// What is left of a run.
+enum Run {
+    Held(Range<usize>),
+    Spilled { loaded: std::vec::IntoIter<Key>, on_disk: Range<u64> },
 }
 
 impl Sorter {
     pub fn new(memory_bytes: u64) -> Self {
-        Self { runs: Vec::new(), len: 0, free_bytes: memory_bytes, spill: None, spilled_bytes: 0 }
+        Self {
+            runs: Vec::new(),
+            held: Vec::new(),
+            len: 0,
+            free_bytes: memory_bytes,
+            spill: None,
+            spilled_bytes: 0,
+        }
     }
 
     pub fn len(&self) -> usize {
         self.len
     }
 
-    pub fn add(&mut self, mut sorted: Vec<Key>) -> Result<()> {
+    pub fn add(&mut self, sorted: Vec<Key>) -> Result<()> {
         self.len += sorted.len();
         let bytes = (sorted.len() * KEY_BYTES) as u64;
         if let Some(left) = self.free_bytes.checked_sub(bytes) {
             self.free_bytes = left;
-            sorted.shrink_to_fit();
-            self.runs.push(Run { loaded: sorted.into_iter(), on_disk: 0..0 });
+            self.runs.push(Run::Held(self.held.len()..self.held.len() + sorted.len()));
+            self.held.extend(sorted);
             return Ok(());
         }
         let file = match &mut self.spill {
@@ -80,7 +90,7 @@ impl Sorter {
         };
         let words: Vec<_> = sorted.into_iter().map(Key::to_words).collect();
         file.write_all(words.as_flattened().as_flattened()).map_err(Error::Scratch)?;
-        self.runs.push(Run {
+        self.runs.push(Run::Spilled {
             loaded: Vec::new().into_iter(),
             on_disk: self.spilled_bytes..self.spilled_bytes + bytes,
         });
@@ -114,7 +124,10 @@ impl Sorter {
 
     #[inline]
     fn next_of(&mut self, run: usize) -> Result<Option<Key>> {
-        let Run { loaded, on_disk } = &mut self.runs[run];
+        let (loaded, on_disk) = match &mut self.runs[run] {
+            Run::Held(places) => return Ok(places.next().map(|place| self.held[place])),
+            Run::Spilled { loaded, on_disk } => (loaded, on_disk),
+        };
         if let Some(key) = loaded.next() {
             return Ok(Some(key));
         }
