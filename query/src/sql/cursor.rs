@@ -75,7 +75,7 @@ impl<'a> Cursor<'a> {
                 (place, comparison, comparison.allowed(column(place).kind, argument))
             });
         if is_repeat && let Source::Index(index) = &self.source {
-            self.remaining = index.find(allowed);
+            self.remaining = index.find(allowed, self.remaining.end);
             return Ok(());
         }
         let narrow = |scan: Scan, (place, _, allowed)| match allowed {
@@ -92,7 +92,7 @@ impl<'a> Cursor<'a> {
                 state.grouped(number, || Grouped::build(allowed.fold(scan, narrow), &strategy.order))?;
             (0..grouped.len(), Source::Grouped(grouped))
         } else if let Some(index) = state.index(number, || JoinIndex::build(scan.clone(), &strategy))? {
-            (index.find(allowed), Source::Index(index))
+            (index.find(allowed, 0), Source::Index(index))
         } else {
             (0..0, Source::Stream { batches: allowed.fold(scan, narrow).batches()?, current: Vec::new() })
         };

@@ -20,7 +20,7 @@ use rocpd_schema::Value;
 use rustc_hash::FxBuildHasher;
 
 use super::strategy::{Allowed, Comparison, Strategy};
-use crate::search::gallop;
+use crate::search::{gallop, near};
 use crate::{Cells, Error, Result, Scan};
 
 pub struct JoinIndex {
@@ -103,10 +103,12 @@ impl JoinIndex {
         Ok(Self { batches, entries, ranged, envelope })
     }
 
-    /// The entries among which all that meet the constraints lie.
+    /// The entries among which all that meet the constraints lie. Keys tend to come in order, so the
+    /// search starts at the `previous` result.
     pub fn find<'a>(
         &self,
         constraints: impl Iterator<Item = (usize, Comparison, Allowed<'a>)>,
+        previous: usize,
     ) -> Range<usize> {
         let mut hash = 0;
         let mut ranges: [RangeInclusive<i64>; 2] = [i64::MIN..=i64::MAX, i64::MIN..=i64::MAX];
@@ -129,7 +131,7 @@ impl JoinIndex {
             }
         }
         let [first, second] = ranges;
-        let start = self.entries.partition_point(|entry| (entry.hash, entry.order) < (hash, *first.start()));
+        let start = near(&self.entries, previous, |entry| (entry.hash, entry.order) < (hash, *first.start()));
         let end =
             start + gallop(&self.entries[start..], |entry| (entry.hash, entry.order) <= (hash, *first.end()));
         let Some(envelope) = self.envelope.get(start..end) else { return start..end };
