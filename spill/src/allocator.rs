@@ -60,12 +60,11 @@ impl Allocator {
     #[cold]
     unsafe fn resize_large(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         let is_spilled = layout.size() >= LARGE && files::holds(block);
-        // SAFETY: the caller uses only the address that is returned.
-        if is_spilled
-            && size >= LARGE
-            && let Some(resized) = unsafe { files::resize(block, size) }
-        {
-            return resized;
+        if is_spilled && size >= LARGE {
+            // SAFETY: the caller uses only the address that is returned.
+            if let Some(resized) = unsafe { files::resize(block, size) } {
+                return resized;
+            }
         }
         if !is_spilled && !belongs_in_file(layout, layout.size(), size) {
             // SAFETY: the system made the block, with this layout.

@@ -18,7 +18,6 @@ mod allocator;
 mod budget;
 mod files;
 mod mapping;
-
 mod trimmer;
 
 pub use allocator::Allocator;
