@@ -25,6 +25,12 @@ impl Parameter {
         let output = if output == Format::Text { Format::Address } else { output };
         Self { name: name.trim_start_matches("r#"), c_type, format: format_of(c_type), output, offset }
     }
+
+    /// Those of a function whose arguments are a word each, from their names and types.
+    pub fn words(declared: &[(&'static str, &'static str)]) -> Vec<Self> {
+        let offsets = (0..).step_by(size_of::<u64>());
+        declared.iter().zip(offsets).map(|((name, c_type), offset)| Self::new(name, c_type, offset)).collect()
+    }
 }
 
 pub struct Signature {

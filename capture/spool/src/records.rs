@@ -208,7 +208,7 @@ structs! {
         message: &'a str,
     }
 
-    /// The end of a range. If another thread ended it, it may come before its [`Marker`].
+    /// The end of a range. It comes after its [`Marker`], whichever thread ended it.
     RangeEnd {
         stack_id: u64,
         time_ns: u64,

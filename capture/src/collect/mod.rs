@@ -192,7 +192,7 @@ impl Collector {
                     >= if reader.is_behind() { BUSY_COMMIT_INTERVAL } else { COMMIT_INTERVAL }
             {
                 store.commit(reader.position(), &self.status, &Ending::Running).map_err(failed)?;
-                self.publish(&mut reader);
+                self.publish(&reader);
                 (last_commit, is_dirty) = (Instant::now(), false);
             }
             if !reader.is_behind() {
@@ -201,7 +201,7 @@ impl Collector {
         };
         if !is_complete {
             store.commit(reader.position(), &self.status, &Ending::Running).map_err(failed)?;
-            self.publish(&mut reader);
+            self.publish(&reader);
             return Ok(store.report(path, Ending::Running));
         }
         if !self.spool.status().exists() {
@@ -236,7 +236,7 @@ impl Collector {
     }
 
     /// Frees the committed part of the spool, and tells an agent that waits for a flush.
-    fn publish(&self, reader: &mut Reader) {
+    fn publish(&self, reader: &Reader) {
         reader.remove_read_segments();
         let position: Position = reader.position();
         // The database holds the position that counts.

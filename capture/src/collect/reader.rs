@@ -26,8 +26,6 @@ impl Failure {
 pub struct Reader {
     spool: Spool,
     position: Position,
-    /// The first segment that may still exist.
-    oldest: u32,
     definitions_offset: u64,
     is_behind: bool,
     activity: Vec<u8>,
@@ -37,9 +35,8 @@ pub struct Reader {
 impl Reader {
     /// It reads the definitions from their start, whatever `position` is.
     pub fn new(spool: Spool, position: Position) -> Self {
-        let oldest = segments(&spool).min().unwrap_or(0);
         let (activity, definitions) = Default::default();
-        Self { spool, position, oldest, definitions_offset: 0, is_behind: false, activity, definitions }
+        Self { spool, position, definitions_offset: 0, is_behind: false, activity, definitions }
     }
 
     pub fn position(&self) -> Position {
@@ -86,14 +83,11 @@ impl Reader {
         }
     }
 
-    pub fn remove_read_segments(&mut self) {
-        for segment in
-            segments(&self.spool).filter(|segment| (self.oldest..self.position.segment).contains(segment))
-        {
+    pub fn remove_read_segments(&self) {
+        for segment in segments(&self.spool).filter(|&segment| segment < self.position.segment) {
             // One that stays goes with the spool.
             let _ = fs::remove_file(self.spool.segment(segment));
         }
-        self.oldest = self.position.segment;
     }
 
     /// The size of the activity that has not been read.

@@ -49,16 +49,8 @@ impl Wrapped {
             return call(original);
         }
         let signature = self.signature.get_or_init(|| {
-            let parameters = (0..).step_by(8).zip(self.parameters);
-            let parameters = parameters.map(|(offset, (name, c_type))| Parameter::new(name, c_type, offset));
-            let name = self.name.to_string_lossy();
-            Signature::new(
-                FIRST_COMPILER_ID + self.id,
-                Api::HipCompiler,
-                &name,
-                self.result,
-                parameters.collect(),
-            )
+            let (name, parameters) = (self.name.to_string_lossy(), Parameter::words(self.parameters));
+            Signature::new(FIRST_COMPILER_ID + self.id, Api::HipCompiler, &name, self.result, parameters)
         });
         if self.defined_in.load(Relaxed) != session.pid {
             signature.define(session);

@@ -27,9 +27,13 @@ pub static BEHIND_WRAPPER: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }
 
 pub static SIGNATURES: LazyLock<Vec<Signature>> = LazyLock::new(|| {
     let signature = |(id, function): (usize, &Declaration)| {
-        let parameters = (0..).step_by(8).zip(function.parameters);
-        let parameters = parameters.map(|(offset, (name, c_type))| Parameter::new(name, c_type, offset));
-        Signature::new(id, function.api, function.name, function.result, parameters.collect())
+        Signature::new(
+            id,
+            function.api,
+            function.name,
+            function.result,
+            Parameter::words(function.parameters),
+        )
     };
     DECLARATIONS.iter().enumerate().map(signature).collect()
 });
