@@ -115,18 +115,20 @@ pub fn each_recording<T: Send>(
     trace: &Trace,
     work: impl Fn(&Analysis) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    side_by_side(trace, |recording| work(&Analysis::of(recording)?))
+    side_by_side(&trace.split(), |recording| work(&Analysis::of(recording)?))
 }
 
-/// Applies `work` to each recording, in the order of their guids: to several at once if their graphs would fit.
-pub fn side_by_side<T: Send>(trace: &Trace, work: impl Fn(&Trace) -> Result<T> + Sync) -> Result<Vec<T>> {
-    let recordings = trace.split();
-    let largest = recordings.iter().map(heap_bound).max().unwrap_or(0);
-    if largest.saturating_mul(rayon::current_num_threads() as u64) > trace.memory_limit() {
+/// Applies `work` to each of `recordings`, as from [`Trace::split`]: to several at once if their graphs would fit.
+pub fn side_by_side<T: Send, E: Send>(
+    recordings: &[Trace],
+    work: impl Fn(&Trace) -> Result<T, E> + Sync,
+) -> Result<Vec<T>, E> {
+    let threads = rayon::current_num_threads() as u64;
+    if recordings.iter().any(|one| heap_bound(one).saturating_mul(threads) > one.memory_limit()) {
         return recordings.iter().map(work).collect();
     }
     let mut results = Vec::with_capacity(recordings.len());
-    in_order(&recordings, work, |result| {
+    in_order(recordings, work, |result| {
         results.push(result);
         Ok(())
     })?;

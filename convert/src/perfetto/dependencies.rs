@@ -8,7 +8,7 @@ use super::arrows::{Arrows, Work};
 pub fn arrows(trace: &Trace) -> Result<Arrows> {
     let end = |work: &WorkRow| (if work.is_copy { Work::Copy } else { Work::Kernel }, work.id);
     let mut arrows = Arrows::default();
-    for (recording, links) in side_by_side(trace, links)?.into_iter().enumerate() {
+    for (recording, links) in side_by_side(&trace.split(), links)?.into_iter().enumerate() {
         links
             .iter()
             .for_each(|link| arrows.add_dependency(recording, end(&link.producer), end(&link.consumer)));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use rocpd_analysis::{Analysis, Breakdown, each_recording};
+use rocpd_analysis::{Analysis, Breakdown, side_by_side};
 use rocpd_query::{Span, Trace};
 
 use crate::Result;
@@ -51,19 +51,11 @@ pub struct Steps {
 impl Timeline {
     /// One for each recording, in the order of the inputs.
     pub fn read_all(trace: &Trace, step: Option<&str>, warmup: Option<usize>) -> Result<Vec<Self>> {
-        let recordings = trace.split();
-        let by_guid: HashMap<&str, &Trace> = recordings
-            .iter()
-            .flat_map(|alone| alone.recordings().map(move |recording| (recording.guid.as_str(), alone)))
-            .collect();
         let places: HashMap<&str, usize> =
             trace.recordings().map(|recording| recording.guid.as_str()).zip(0..).collect();
-        let mut timelines = each_recording(trace, |analysis| {
-            let guid = analysis.guid();
-            Ok((places[guid], Self::of(by_guid[guid], analysis, step, warmup)?))
-        })?;
-        timelines.sort_by_key(|&(place, _)| place);
-        Ok(timelines.into_iter().map(|(_, timeline)| timeline).collect())
+        let mut recordings = trace.split();
+        recordings.sort_by_key(|alone| alone.recordings().next().map(|recording| places[&*recording.guid]));
+        Ok(side_by_side(&recordings, |alone| Self::of(alone, &Analysis::of(alone)?, step, warmup))?)
     }
 
     fn of(

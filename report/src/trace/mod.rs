@@ -7,7 +7,7 @@ mod timeline;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rocpd_analysis::{Analysis, Overview, Steps};
+use rocpd_analysis::{Analysis, Overview, Steps, side_by_side};
 use rocpd_convert::screen;
 use rocpd_query::{Span, Trace};
 use serde::Serialize;
@@ -82,14 +82,14 @@ pub fn trace_report(trace: &Trace, options: &TraceReportOptions) -> Result<Strin
     parts.sort_by_key(|part| {
         part.recordings().find_map(|recording| *ranks.get(&recording.guid)?).unwrap_or(i64::MAX)
     });
-    let sections = parts.len().min(MOST_SECTIONS);
-    let describe = |(place, part): (usize, &Trace)| {
+    let (shown, listed) = parts.split_at(parts.len().min(MOST_SECTIONS));
+    let mut recordings = side_by_side(shown, |part| -> Result<_> {
         let analysis = Arc::new(Analysis::of(part)?);
         let overview = analysis.overview();
-        let section = (place < sections).then(|| section(part, &analysis, &overview, options, sections));
-        Ok(Recording { section: section.transpose()?, overview })
-    };
-    let recordings = parts.iter().enumerate().map(describe).collect::<Result<_>>()?;
+        Ok(Recording { section: Some(section(part, &analysis, &overview, options, shown.len())?), overview })
+    })?;
+    let overviews = side_by_side(listed, |part| Analysis::of(part).map(|analysis| analysis.overview()))?;
+    recordings.extend(overviews.into_iter().map(|overview| Recording { overview, section: None }));
     let name = |path: &std::path::Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let files = trace.inputs().into_iter().map(|input| name(input.path())).collect();
     page::render("trace.html", Page { timeline_only: options.timeline_only, files, recordings })
