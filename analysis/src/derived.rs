@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_schema::SchemaRef;
-use rocpd_query::{Batches, DerivedTable, Error, Result, Trace};
+use rocpd_query::{Batches, DerivedTable, Error, Result, Trace, in_order};
 
 use crate::Analysis;
 use crate::idle::Gap;
@@ -14,6 +14,8 @@ use crate::rows::{DependencyRow, PathRow, Row, SlackRow, StepRow};
 use crate::table::{one_batch, schema};
 
 const BATCH_ROWS: usize = 8192;
+/// Enough to even out the cores' loads, and few enough that a `LIMIT` wastes little.
+const GROUP_PER_CORE: usize = 8;
 
 /// The names of the tables that [`with_tables`] adds.
 pub const TABLES: &[&str] =
@@ -110,11 +112,25 @@ impl<R: Row> DerivedTable for Table<R> {
 
     fn batches(&self) -> Result<Batches> {
         let slots = Arc::clone(&self.tables.0);
-        Ok(Box::new((0..slots.len()).flat_map(move |at| match slots[at].analysis() {
-            Ok(analysis) => batches::<R>(&analysis),
-            Err(error) => Box::new(std::iter::once(Err(error))),
-        })))
+        let size = group_size(&slots);
+        let groups = (0..slots.len()).step_by(size).flat_map(move |first| {
+            let mut group = Vec::new();
+            let start = |slot: &Slot| slot.analysis().map(|analysis| batches::<R>(&analysis));
+            let outcome = in_order(slots.iter().skip(first).take(size), start, |batches| {
+                group.push(batches);
+                Ok(())
+            });
+            group.into_iter().flatten().chain(outcome.err().map(Err))
+        });
+        Ok(Box::new(groups))
     }
+}
+
+/// How many recordings to analyse at once. They get the half of the limit that the kept graphs leave.
+fn group_size(slots: &[Slot]) -> usize {
+    let fitting = |slot: &Slot| slot.recording.memory_limit() / 2 / heap_bound(&slot.recording).max(1);
+    let most = GROUP_PER_CORE * rayon::current_num_threads();
+    slots.iter().map(fitting).fold(most as u64, u64::min).max(1) as usize
 }
 
 fn batches<R: Row>(analysis: &Arc<Analysis>) -> Batches {

@@ -116,3 +116,14 @@ fn the_other_commands_take_many_ranks_too() {
             .contains("rank 2, on node2, the longest of 3 recordings")
     );
 }
+
+#[test]
+fn a_table_of_many_ranks_is_each_rank_s_in_turn() {
+    const PATH: &str = "SELECT guid, seq, kind, start, duration FROM critical_path";
+    let sandbox = Sandbox::new();
+    let ranks = 0..35;
+    ranks.clone().for_each(|rank| write_rank(&sandbox, rank, 2, |step| 100 + step + i64::from(rank), |_| 0));
+    let mut apart: Vec<_> = ranks.map(|rank| sandbox.query(&[&format!("job/{rank}.db")], PATH)).collect();
+    apart.sort_by_key(|rows| rows[0][0].to_string());
+    assert_eq!(sandbox.query(&["job"], PATH), apart.iter().flat_map(rows).cloned().collect::<Value>());
+}
