@@ -30,6 +30,7 @@ mod table;
 mod timeline;
 
 mod units;
+mod write_behind;
 
 pub use columnar::{write_arrow, write_dataset, write_parquet};
 pub use csv::{CsvOptions, write_csv};

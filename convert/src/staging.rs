@@ -4,13 +4,13 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
-
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rocpd_query::{FileIdentity, Temporary, Trace};
 
 use crate::error::cannot_write;
+use crate::write_behind::WriteBehind;
 use crate::{Error, Result};
 
 /// The outputs of one command. Dropped without a [`commit`](Self::commit), it leaves nothing behind.
@@ -92,7 +92,8 @@ impl Staging {
 
     /// Creates the file that is to become `target`.
     pub fn create(&self, target: &Path) -> Result<StagedFile> {
-        let file = File::create_new(self.reserve(target)?).map_err(|error| cannot_write(target, error))?;
+        let file = File::create_new(self.reserve(target)?).and_then(WriteBehind::new);
+        let file = file.map_err(|error| cannot_write(target, error))?;
         Ok(StagedFile { file: BufWriter::with_capacity(1 << 16, file), target: target.to_owned() })
     }
 
@@ -154,7 +155,7 @@ fn replace(staged: &Path, target: &Path) -> io::Result<()> {
 /// A buffered output file whose errors name it. Call [`finish`](Self::finish), or a failure may go unseen.
 #[derive(Debug)]
 pub struct StagedFile {
-    file: BufWriter<File>,
+    file: BufWriter<WriteBehind>,
     target: PathBuf,
 }
 

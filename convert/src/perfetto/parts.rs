@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use super::block::Encoded;
 use crate::error::cannot_write;
+use crate::write_behind::WriteBehind;
 use crate::{Destination, Result, Staging};
 
 pub struct Parts {
     targets: Vec<PathBuf>,
     staged: Vec<PathBuf>,
-    open: Option<(usize, File)>,
+    open: Option<(usize, WriteBehind)>,
 }
 
 impl Parts {
@@ -31,9 +32,8 @@ impl Parts {
         let (_, file) = match self.open.take().filter(|&(open, _)| open == part) {
             Some(open) => self.open.insert(open),
             None => {
-                let file =
-                    File::options().create(true).append(true).open(&self.staged[part]).map_err(blame)?;
-                self.open.insert((part, file))
+                let file = File::options().create(true).append(true).open(&self.staged[part]);
+                self.open.insert((part, file.and_then(WriteBehind::new).map_err(blame)?))
             }
         };
         Ok(pieces.iter().try_for_each(|piece| file.write_all(piece.as_bytes())).map_err(blame)?)
