@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::budget;
-use crate::mapping::Mapping;
+use crate::mapping::{Fresh, Mapping};
 
 /// Each block keeps a descriptor, and the program needs most of the usual 1,024 for itself.
 const MOST_FILES: usize = 512;
@@ -15,7 +15,7 @@ const MOST_FILES: usize = 512;
 /// Nothing large is allocated or freed under this lock, so the allocator never waits for itself.
 static FILES: Mutex<Files> =
     Mutex::new(Files { directory: PathBuf::new(), blocks: Vec::new(), failure: None });
-static ADDED: Condvar = Condvar::new();
+static GROWN: Condvar = Condvar::new();
 /// Spares the lock, which a `fork` could leave taken, to a process that has never spilled. Whoever got a
 /// spilled block from another thread has synchronised with it, and so sees this set.
 static HAS_SPILLED: AtomicBool = AtomicBool::new(false);
@@ -59,7 +59,7 @@ pub fn allocate(bytes: usize) -> Option<*mut u8> {
     let address = block.address();
     files.blocks.push(block);
     HAS_SPILLED.store(true, Relaxed);
-    ADDED.notify_one();
+    GROWN.notify_all();
     Some(address)
 }
 
@@ -76,7 +76,9 @@ pub unsafe fn resize(address: *mut u8, bytes: usize) -> Option<*mut u8> {
     let (mut files, place) = find(address)?;
     let block = &mut files.blocks[place];
     // SAFETY: it is the caller's promise.
-    unsafe { block.resize(bytes) }.ok().map(|()| block.address())
+    unsafe { block.resize(bytes) }.ok()?;
+    GROWN.notify_all();
+    Some(block.address())
 }
 
 /// Frees the block at `address`, and returns true, if it is in a file.
@@ -88,8 +90,20 @@ pub unsafe fn release(address: *mut u8) -> bool {
     find(address).map(|(mut files, place)| files.blocks.swap_remove(place)).is_some()
 }
 
+/// Blocks are mostly filled from the front, and several at once, so the least prepared one comes first.
+pub fn wait_for_fresh() -> Fresh {
+    let mut files = lock();
+    loop {
+        let unprepared = files.blocks.iter_mut().filter_map(|block| Some((block.prepared()?, block)));
+        if let Some((_, block)) = unprepared.min_by_key(|(prepared, _)| *prepared) {
+            return block.next_fresh();
+        }
+        files = GROWN.wait(files).unwrap_or_else(PoisonError::into_inner);
+    }
+}
+
 pub fn wait_for_any() {
-    drop(ADDED.wait_while(lock(), |files| files.blocks.is_empty()));
+    drop(GROWN.wait_while(lock(), |files| files.blocks.is_empty()));
 }
 
 /// The lock keeps each range from being unmapped, and then reused for memory that eviction would erase.

@@ -18,6 +18,7 @@ mod allocator;
 mod budget;
 mod files;
 mod mapping;
+mod preparer;
 mod trimmer;
 
 pub use allocator::Allocator;
@@ -34,4 +35,8 @@ pub fn set_limit(bytes: u64) {
     files::use_directory(std::env::temp_dir());
     trimmer::start();
     budget::set_limit(bytes);
+    // A lower limit has no room for pages ahead of their use.
+    if budget::allows_huge_pages() {
+        preparer::start();
+    }
 }

@@ -6,10 +6,28 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::ptr::null_mut;
 
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
 pub struct Mapping {
     file: File,
     address: *mut libc::c_void,
     bytes: usize,
+    /// How much of its front has been handed out by [`next_fresh`](Self::next_fresh).
+    prepared: usize,
+}
+
+/// A part of a mapping whose pages may not exist yet. The mapping may be gone since.
+pub struct Fresh {
+    address: usize,
+    bytes: usize,
+}
+
+impl Fresh {
+    /// Has the kernel make its pages now, on this thread.
+    pub fn prepare(self) {
+        // SAFETY: the advice changes no content and raises no signal, whatever lies at the address by now.
+        unsafe { libc::madvise(self.address as *mut _, self.bytes, libc::MADV_POPULATE_READ) };
+    }
 }
 
 // SAFETY: a mapping belongs to the process, not to the thread that made it.
@@ -23,7 +41,7 @@ impl Mapping {
         let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: the kernel picks an unused address, and no other process can open the file.
         let address = unsafe { libc::mmap(null_mut(), bytes, access, libc::MAP_SHARED, file.as_raw_fd(), 0) };
-        Ok(Self { file, address: checked(address)?, bytes })
+        Ok(Self { file, address: checked(address)?, bytes, prepared: 0 })
     }
 
     pub fn address(&self) -> *mut u8 {
@@ -51,6 +69,19 @@ impl Mapping {
     pub fn prefer_huge_pages(&self) {
         // SAFETY: the range is exactly this mapping, and the advice changes none of its content.
         unsafe { libc::madvise(self.address, self.bytes, libc::MADV_HUGEPAGE) };
+    }
+
+    /// How far it is prepared, unless that is to its end.
+    pub fn prepared(&self) -> Option<usize> {
+        (self.prepared < self.bytes).then_some(self.prepared)
+    }
+
+    /// The next part to prepare.
+    pub fn next_fresh(&mut self) -> Fresh {
+        let bytes = HUGE_PAGE_BYTES.min(self.bytes.saturating_sub(self.prepared));
+        let fresh = Fresh { address: self.address as usize + self.prepared, bytes };
+        self.prepared += HUGE_PAGE_BYTES;
+        fresh
     }
 
     /// Takes its pages out of the process. They come back from the file when they are next used.
@@ -83,4 +114,28 @@ fn reserve(file: &File, bytes: usize) -> io::Result<()> {
 
 fn checked(address: *mut libc::c_void) -> io::Result<*mut libc::c_void> {
     if address == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(address) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn preparing_covers_a_mapping_once_and_changes_nothing() {
+        let bytes = 2 * HUGE_PAGE_BYTES + 100;
+        let mut mapping = Mapping::new(&std::env::temp_dir(), bytes).unwrap();
+        // SAFETY: it is the whole mapping, and is not used once that is dropped.
+        let content = unsafe { std::slice::from_raw_parts_mut(mapping.address(), bytes) };
+        content[..HUGE_PAGE_BYTES].fill(7);
+        mapping.evict();
+        let mut sizes = Vec::new();
+        while mapping.prepared().is_some() {
+            let fresh = mapping.next_fresh();
+            sizes.push(fresh.bytes);
+            fresh.prepare();
+        }
+        assert_eq!(sizes, [HUGE_PAGE_BYTES, HUGE_PAGE_BYTES, 100]);
+        let (filled, rest) = content.split_at(HUGE_PAGE_BYTES);
+        assert!(filled.iter().all(|&byte| byte == 7) && rest.iter().all(|&byte| byte == 0));
+    }
 }
