@@ -95,13 +95,17 @@ class Benchmark:
 
     def large(self) -> None:
         trace, tenfold = self.traces.standard(), self.traces.tenfold()
-        heading("Ten times the size", "Job", "Time", "Growth", "Peak memory", "With `--memory-limit 256M`")
+        columns = "Time", "Growth", "Growth of user time", "Peak memory", "With `--memory-limit 256M`"
+        heading("Ten times the size", "Job", *columns)
         for job, _, _ in JOBS:
             # In turns, as in `jobs`.
             turns = [(self.job(job, trace, tries=1), self.job(job, tenfold, tries=1)) for _ in range(3)]
             before, after = map(min, zip(*turns, strict=True))
-            growth = f"{after.seconds / before.seconds:.1f}"
-            row(f"`{job}`", duration(after.seconds), growth, usage(after)[0], self.limited(job, tenfold))
+            growth = (
+                f"{after.seconds / before.seconds:.1f}",
+                f"{after.user_seconds / before.user_seconds:.1f}",
+            )
+            row(f"`{job}`", duration(after.seconds), *growth, usage(after)[0], self.limited(job, tenfold))
 
     def counters(self) -> None:
         tenth = Traces(self.traces.directory, self.tools, self.traces.steps // 10)

@@ -18,6 +18,7 @@ TIMED_OUT = 124
 class Cost:
     seconds: float
     cpu_seconds: float
+    user_seconds: float
     resident_mb: float
 
 
@@ -35,8 +36,9 @@ def once(*commands: Command) -> Cost:
         if any(status != 0 for _, status, _ in ended):
             errors.seek(0)
             raise SystemExit(f"{commands} failed:\n{errors.read().decode()}")
-    cpu_seconds = sum(usage.ru_utime + usage.ru_stime for _, _, usage in ended)
-    return Cost(seconds, cpu_seconds, max(usage.ru_maxrss for _, _, usage in ended) / 1024)
+    user_seconds = sum(usage.ru_utime for _, _, usage in ended)
+    cpu_seconds = user_seconds + sum(usage.ru_stime for _, _, usage in ended)
+    return Cost(seconds, cpu_seconds, user_seconds, max(usage.ru_maxrss for _, _, usage in ended) / 1024)
 
 
 def best(*commands: Command, output: Path | None = None, tries: int = 3) -> Cost:
