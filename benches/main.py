@@ -2,12 +2,15 @@
 
 import argparse
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from measure import Command, Cost, best, duration, heading, row
+from measure import Command, Cost, duration, heading, in_turns, once, row
 from traces import Traces, suffix
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -41,21 +44,23 @@ class Benchmark:
         self.output: Path = options.directory / "output"
         self.traces = Traces(options.directory, self.tools, options.steps)
 
-    def job(self, job: str, trace: Path, tries: int = 3) -> Cost:
+    def writing(self, command: Command) -> Cost:
+        """Runs a command, and removes its output for the next."""
+        cost = once(command)
+        shutil.rmtree(self.output, ignore_errors=True)
+        return cost
+
+    def job(self, job: str, trace: Path) -> Callable[[], Cost]:
         place: Command = ["-d", self.output] if job.startswith("convert") else []
-        return best([self.rocpd, *job.split(), "-i", trace, *place], output=self.output, tries=tries)
+        return partial(self.writing, [self.rocpd, *job.split(), "-i", trace, *place])
 
     def jobs(self) -> None:
         trace = self.traces.standard()
-        baseline_command: Command = [sys.executable, self.tools / "baseline.py", trace, self.output]
-        # In rounds, so that a machine whose speed drifts treats all alike.
-        rounds = [
-            [best(baseline_command, output=self.output, tries=1)]
-            + [self.job(job, trace, tries=1) for job, _, _ in JOBS]
-            + [best(*bare_scan(trace, tables), tries=1) for _, _, tables in JOBS]
-            for _ in range(3)
-        ]
-        baseline, *others = map(min, zip(*rounds, strict=True))
+        baseline, *others = in_turns(
+            partial(self.writing, [sys.executable, self.tools / "baseline.py", trace, self.output]),
+            *(self.job(job, trace) for job, _, _ in JOBS),
+            *(partial(once, *bare_scan(trace, tables)) for _, _, tables in JOBS),
+        )
         heading("Jobs", "Job", "Time", "Times faster", "Target", "Peak memory", "Cores busy", "Floor")
         row("baseline", duration(baseline.seconds), "1", "", *usage(baseline), "")
         for (job, target, _), cost, floor in zip(JOBS, others, others[len(JOBS) :], strict=False):
@@ -67,30 +72,30 @@ class Benchmark:
         heading("Queries", "Query", "`rocpd query`", "`sqlite3`")
         for entry in (ROOT / "benches/queries.sql").read_text().split("-- ")[1:]:
             title, sql = entry.split("\n", 1)
-            ours = best([self.rocpd, "query", "-i", trace, "--format", "csv", "-o", "-", "--query", sql])
+            ours = partial(
+                once, [self.rocpd, "query", "-i", trace, "--format", "csv", "-o", "-", "--query", sql]
+            )
+            shell = partial(
+                once, ["timeout", str(SHELL_PATIENCE), "sqlite3", "-readonly", "-csv", trace, sql]
+            )
             # It joins two views by comparing every pair of rows.
             try:
-                shell = best(["timeout", str(SHELL_PATIENCE), "sqlite3", "-readonly", "-csv", trace, sql])
-                row(title, duration(ours.seconds), duration(shell.seconds))
+                row(title, *times(in_turns(ours, shell)))
             except TimeoutError:
-                row(title, duration(ours.seconds), f"stopped after {SHELL_PATIENCE} s")
+                row(title, *times(in_turns(ours)), f"stopped after {SHELL_PATIENCE} s")
 
     def small(self) -> None:
         trace, sample = self.traces.standard(), ROOT / "examples/sample.db"
         heading("Less than the whole", "Job", "Whole trace", "A 1% window", "`examples/sample.db`")
         for job, _, _ in JOBS:
-            costs = [
-                self.job(job, trace),
-                self.job(f"{job} --start 50% --end 51%", trace),
-                self.job(job, sample),
-            ]
-            row(f"`{job}`", *(duration(cost.seconds) for cost in costs))
+            window = self.job(f"{job} --start 50% --end 51%", trace)
+            row(f"`{job}`", *times(in_turns(self.job(job, trace), window, self.job(job, sample))))
 
     def files(self) -> None:
         ranks = self.traces.ranks(1024)
         heading("The same records in 1,024 files", "Job", "Time", "Peak memory", "Cores busy")
         for job, _, _ in JOBS:
-            cost = self.job(job, ranks)
+            [cost] = in_turns(self.job(job, ranks))
             row(f"`{job}`", duration(cost.seconds), *usage(cost))
 
     def large(self) -> None:
@@ -98,9 +103,7 @@ class Benchmark:
         columns = "Time", "Growth", "Growth of user time", "Peak memory", "With `--memory-limit 256M`"
         heading("Ten times the size", "Job", *columns)
         for job, _, _ in JOBS:
-            # In turns, as in `jobs`.
-            turns = [(self.job(job, trace, tries=1), self.job(job, tenfold, tries=1)) for _ in range(3)]
-            before, after = map(min, zip(*turns, strict=True))
+            before, after = in_turns(self.job(job, trace), self.job(job, tenfold))
             growth = (
                 f"{after.seconds / before.seconds:.1f}",
                 f"{after.user_seconds / before.user_seconds:.1f}",
@@ -112,22 +115,20 @@ class Benchmark:
         small, trace = tenth.counted(), self.traces.counted()
         heading("Counters and ranges", "Job", "A tenth", "Time", "Peak memory", "With `--memory-limit 256M`")
         for job in COUNTER_JOBS:
-            before, after = self.job(job, small), self.job(job, trace)
-            row(
-                f"`{job}`",
-                duration(before.seconds),
-                duration(after.seconds),
-                usage(after)[0],
-                self.limited(job, trace),
-            )
+            costs = in_turns(self.job(job, small), self.job(job, trace))
+            row(f"`{job}`", *times(costs), usage(costs[1])[0], self.limited(job, trace))
 
     def limited(self, job: str, trace: Path) -> str:
-        cost = self.job(f"{job} --memory-limit 256M", trace, tries=1)
+        cost = self.job(f"{job} --memory-limit 256M", trace)()
         return f"{duration(cost.seconds)}, {usage(cost)[0]}"
 
     def capture(self) -> None:
         print("\n### Capture\n", flush=True)
         subprocess.run([ROOT / "benches/capture"], env={**os.environ, "ROCPD": str(self.rocpd)}, check=True)
+
+
+def times(costs: list[Cost]) -> list[str]:
+    return [duration(cost.seconds) for cost in costs]
 
 
 def usage(cost: Cost) -> tuple[str, str]:

@@ -1,11 +1,10 @@
 """Times commands, and prints the results as Markdown tables."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,14 +40,10 @@ def once(*commands: Command) -> Cost:
     return Cost(seconds, cpu_seconds, user_seconds, max(usage.ru_maxrss for _, _, usage in ended) / 1024)
 
 
-def best(*commands: Command, output: Path | None = None, tries: int = 3) -> Cost:
-    """The fastest of some tries, each of which starts without the `output` of the one before."""
-    costs = []
-    for _ in range(tries):
-        costs.append(once(*commands))
-        if output:
-            shutil.rmtree(output, ignore_errors=True)
-    return min(costs)
+def in_turns(*measures: Callable[[], Cost]) -> list[Cost]:
+    """The best of three for each. They take turns, so that a machine whose speed drifts treats all alike."""
+    rounds = [[measure() for measure in measures] for _ in range(3)]
+    return [min(costs) for costs in zip(*rounds, strict=True)]
 
 
 def heading(title: str, *columns: str) -> None:
