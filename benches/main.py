@@ -160,7 +160,7 @@ def main() -> None:
     )
     parser.add_argument("--rocpd", type=Path, default=ROOT / "target/release/rocpd")
     parser.add_argument(
-        "--directory", type=Path, default=ROOT / "target/bench", help="needs 15 GB for all parts"
+        "--directory", type=Path, default=ROOT / "target/bench", help="needs 20 GB for all parts"
     )
     parser.add_argument(
         "--shared",
