@@ -53,6 +53,20 @@ fn every_question_answers_in_every_format_and_writes_files_only_when_told() {
 }
 
 #[test]
+fn the_screen_says_how_many_groups_it_leaves_out() {
+    for (groups, words) in [(31, "1 smaller group is not shown"), (32, "2 smaller groups are not shown")] {
+        let mut t = Timeline::new();
+        for group in 0..groups {
+            t.trace.range(&format!("pass {group} of many"), span(group * 100..group * 100 + 90));
+            t.launch(group * 100 + 1, 1, "k", group * 100 + 5..group * 100 + 50);
+        }
+        let traced = t.finish();
+        traced.sandbox.ok(&["analyze", "steps", "-i", FILE]).says(&[words]);
+        assert_eq!(rows(&traced.json(&["steps"])).len() as i64, groups);
+    }
+}
+
+#[test]
 fn convert_writes_the_analysis_tables() {
     let sandbox = Sandbox::new();
     sandbox.ok(&["convert", "-i", &sample(), "-f", "csv", "parquet", "--analysis", "-d", "out"]);

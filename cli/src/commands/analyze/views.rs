@@ -109,8 +109,10 @@ impl View {
             .tables(&trace, text_width)
             .one(Some(&format!("{}_summary", table.name)), |rows| rows(batch))?;
         if shown < all.num_rows() {
-            let rest = screen::counted((all.num_rows() - shown) as u64, "smaller group");
-            notices.insert(0, format!("{rest} not shown; any other --format has them all"));
+            let hidden = (all.num_rows() - shown) as u64;
+            let (rest, verb) =
+                (screen::counted(hidden, "smaller group"), if hidden == 1 { "is" } else { "are" });
+            notices.insert(0, format!("{rest} {verb} not shown; any other --format has them all"));
         }
         Ok((shown as u64, notices))
     }
