@@ -35,8 +35,4 @@ pub fn set_limit(bytes: u64) {
     files::use_directory(std::env::temp_dir());
     trimmer::start();
     budget::set_limit(bytes);
-    // A lower limit has no room for pages ahead of their use.
-    if budget::allows_huge_pages() {
-        preparer::start();
-    }
 }

@@ -6,7 +6,7 @@
 use std::sync::Once;
 use std::time::Duration;
 
-use crate::{budget, files};
+use crate::{budget, files, preparer};
 
 const INTERVAL: Duration = Duration::from_millis(1);
 /// Where memory is short even without those pages, evicting them sooner would leave no time for work.
@@ -23,6 +23,10 @@ fn trim() -> Option<()> {
     let mut least = 0;
     loop {
         files::wait_for_any();
+        // Started here, since most commands never spill. A low limit has no room for pages ahead of their use.
+        if budget::allows_huge_pages() {
+            preparer::start();
+        }
         let resident = resident_bytes()?;
         least = least.min(resident);
         if resident > budget::ceiling().max(least + LEAST_GAIN) {
