@@ -78,7 +78,6 @@ impl Analysis {
     /// From the first kernel's or copy's start to the last one's end; the whole run if there are none.
     pub(crate) fn active_span(&self) -> Span {
         let spans = self.records().work.iter().map(|work| work.span());
-
         spans.reduce(Span::hull).unwrap_or(self.graph.span())
     }
 

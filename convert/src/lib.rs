@@ -28,7 +28,6 @@ pub mod screen;
 mod staging;
 mod table;
 mod timeline;
-
 mod units;
 mod write_behind;
 

@@ -45,7 +45,6 @@ impl MarkerRange {
             Some((guid, *spans.get(occurrence - 1)?))
         };
         let by_guid: HashMap<String, Span> = all.into_iter().filter_map(pick).collect();
-
         let hull = by_guid.values().copied().reduce(Span::hull).ok_or(Error::NoSuchOccurrence {
             message,
             occurrence,
