@@ -79,6 +79,7 @@ pub enum Error {
         problem: io::Error,
     },
     /// An operation on a data frame failed.
+    #[cfg(feature = "polars")]
     #[error(transparent)]
     Frame(#[from] rocpd_frames::Error),
 }
@@ -89,6 +90,7 @@ impl From<rocpd_analysis::Error> for Error {
     }
 }
 
+#[cfg(feature = "polars")]
 impl From<polars::prelude::PolarsError> for Error {
     fn from(error: polars::prelude::PolarsError) -> Self {
         Self::Frame(error.into())

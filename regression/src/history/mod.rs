@@ -2,6 +2,7 @@
 
 mod check;
 mod entry;
+#[cfg(feature = "polars")]
 mod frame;
 mod parquet_file;
 mod peers;
@@ -13,7 +14,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use check::CheckOptions;
-use polars::prelude::DataFrame;
 pub use result::{Check, Level, Run, Trend};
 use rocpd_query::Trace;
 
@@ -101,7 +101,8 @@ impl History {
 
     /// Every metric of the selected runs, oldest first, with the columns of the files. `time` is
     /// there as the integer `time_us`.
-    pub fn to_polars(&self, selection: &Selection) -> Result<DataFrame> {
+    #[cfg(feature = "polars")]
+    pub fn to_polars(&self, selection: &Selection) -> Result<polars::prelude::DataFrame> {
         frame::of(&self.store.read(&self.list(selection)?)?)
     }
 }
