@@ -30,7 +30,9 @@ const STEPS: [(SchemaVersion, &str); 6] = [
     (SchemaVersion::V3_0_5, include_str!("../sql/005_counter_locations.sql")),
 ];
 
-const EXTENSIONS: &str = include_str!("../extensions/001_capture.sql");
+/// Each file only adds tables. A table that a recording lacks reads as empty, so none needs an upgrade.
+const EXTENSIONS: &[&str] =
+    &[include_str!("../extensions/001_capture.sql"), include_str!("../extensions/002_collectives.sql")];
 
 /// Why a recording could not be created or upgraded.
 #[derive(Debug, thiserror::Error)]
@@ -88,9 +90,9 @@ pub fn migrate(
     Ok(outcome.and(released)?)
 }
 
-/// Adds the `ext_*` tables, which only the capture agent fills, to a recording of any version.
+/// Adds the `ext_*` tables, which capture and the importers fill, to a recording of any version.
 pub fn create_extensions(db: &Connection, suffix: &str, guid: &str) -> Result<(), Error> {
-    Ok(db.execute_batch(&instantiate(EXTENSIONS, suffix, guid))?)
+    Ok(EXTENSIONS.iter().try_for_each(|sql| db.execute_batch(&instantiate(sql, suffix, guid)))?)
 }
 
 /// The steps use `{{uuid}}` only in quoted names and `{{guid}}` only in string literals.

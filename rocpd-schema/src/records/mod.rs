@@ -54,10 +54,12 @@ macro_rules! record {
 }
 
 mod activity;
+mod collective;
 mod extension;
 mod info;
 
 pub use activity::*;
+pub use collective::*;
 pub use extension::*;
 pub use info::*;
 
@@ -95,5 +97,5 @@ pub fn tables() -> impl Iterator<Item = &'static Table> {
         GraphLaunch::TABLE,
         HipEvent::TABLE,
     ];
-    STANDARD.iter().chain(extension::EXTENSIONS).copied()
+    STANDARD.iter().chain(extension::EXTENSIONS).chain(&[Collective::TABLE]).copied()
 }
