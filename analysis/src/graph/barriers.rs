@@ -4,7 +4,8 @@ use super::builder::{Builder, Tail};
 use super::device::{Launch, OVERLAP_NS};
 use super::{Edge, Instant, Reason};
 use crate::ids::*;
-use crate::records::{Packet, Role};
+use crate::model::records::Packet;
+use crate::model::vocabulary::Role;
 
 impl Builder<'_> {
     pub fn add_barrier(&mut self, id: BarrierId, launch: &mut Launch) {

@@ -7,8 +7,8 @@ use super::null_stream::blocking_streams;
 use super::threads::Threads;
 use super::{Edge, Graph, Instant, Reason};
 use crate::ids::*;
-use crate::program::{Dependency, Program};
-use crate::records::Records;
+use crate::model::program::{Dependency, Program};
+use crate::model::records::Records;
 
 /// The end of what a stream or a queue has been given so far.
 ///
@@ -123,7 +123,7 @@ impl Graph {
 
 fn shared_queues(records: &Records) -> Vec<bool> {
     let (mut owners, mut is_shared) = (vec![None; records.queues.len()], vec![false; records.queues.len()]);
-    for work in &records.work {
+    for work in records.work.iter().filter(|_| records.tool.records_queues()) {
         if let Some(queue) = records.places[work.place].queue {
             is_shared[queue] |= *owners[queue].get_or_insert(work.stream) != work.stream;
         }

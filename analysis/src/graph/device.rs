@@ -3,7 +3,8 @@
 use super::builder::{Builder, Tail};
 use super::{BACK_TO_BACK_NS, Edge, Instant, Reason, SLOW_NS};
 use crate::ids::*;
-use crate::records::{Packet, Role, Work};
+use crate::model::records::{Packet, Work};
+use crate::model::vocabulary::Role;
 use crate::time::MICROSECOND;
 
 /// Real kernels that wait for each other still overlap a little, by their timestamps.

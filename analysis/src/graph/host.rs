@@ -7,8 +7,9 @@ use super::device::Launch;
 use super::threads::Handoff;
 use super::{BACK_TO_BACK_NS, Edge, Instant, Reason, SLOW_NS};
 use crate::ids::*;
-use crate::program::{Dependency, WaitKind};
-use crate::records::{Call, Packet, Role};
+use crate::model::program::{Dependency, WaitKind};
+use crate::model::records::{Call, Packet};
+use crate::model::vocabulary::Role;
 use crate::time::MICROSECOND;
 
 /// How far the GPU's clock may be ahead of the host's: real kernels end some microseconds after

@@ -23,7 +23,6 @@ mod builder;
 mod device;
 mod host;
 mod null_stream;
-mod replay;
 mod threads;
 mod timing;
 
@@ -31,7 +30,7 @@ use rocpd_query::Span;
 
 use self::timing::Latencies;
 use crate::ids::*;
-use crate::program::Program;
+use crate::model::program::Program;
 use crate::time::MICROSECOND;
 
 /// Packets that start within this of the one before were already waiting in their queue.
@@ -109,7 +108,7 @@ pub struct Edge {
     pub from: NodeId,
     pub reason: Reason,
     /// It leads into a wait whose event was complete, for which the runtime emits no packet.
-    is_elided: bool,
+    pub is_elided: bool,
 }
 
 impl Edge {
@@ -227,7 +226,7 @@ impl Graph {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::records::{Call, Work};
+    use crate::model::records::{Call, Work};
 
     /// A trace has millions of each.
     #[test]

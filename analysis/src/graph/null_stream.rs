@@ -4,8 +4,8 @@
 //! handle. So a stream is taken to be blocking unless the flags rule that out for all, or its times do.
 
 use crate::ids::*;
-use crate::program::Program;
-use crate::records::Packet;
+use crate::model::program::Program;
+use crate::model::records::Packet;
 
 pub fn blocking_streams(program: &Program) -> Vec<bool> {
     let records = &program.records;

@@ -11,7 +11,7 @@
 use rocpd_query::Span;
 
 use crate::ids::*;
-use crate::program::Program;
+use crate::model::program::Program;
 use crate::time::MICROSECOND;
 
 /// A thread that pauses for less than this has hardly slept.

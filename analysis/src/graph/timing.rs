@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::{Edge, Graph, Instant, Reason, SLOW_NS};
 use crate::ids::*;
-use crate::records::Records;
+use crate::model::records::Records;
 use crate::time::median;
 
 /// So many nodes, from the middle of the run, are enough to learn from.

@@ -1,0 +1,115 @@
+//! The analysis of one recording.
+
+use std::sync::OnceLock;
+
+use rocpd_query::{ProcessInfo, Span, Trace};
+
+use crate::graph::Graph;
+use crate::ids::*;
+use crate::model::program::Program;
+use crate::model::records::Records;
+use crate::questions::idle::Gap;
+use crate::questions::path::{Segment, critical_path};
+use crate::{Error, Result};
+
+/// The dependency graph of one recording, from which all else is computed when it is asked for.
+pub struct Analysis {
+    guid: String,
+    process: Option<ProcessInfo>,
+    recording: Trace,
+    pub(crate) program: Program,
+    pub(crate) graph: Graph,
+    path: OnceLock<Vec<Segment>>,
+    work_by_start: OnceLock<Vec<WorkId>>,
+    pub(crate) device_gaps: OnceLock<Vec<Gap>>,
+}
+
+impl Analysis {
+    /// Builds the graph of a trace that has one recording, such as an element of [`Trace::split`].
+    pub fn of(recording: &Trace) -> Result<Self> {
+        let guid = only_guid(recording)?;
+        let mut program = Program::read(recording)?;
+        let graph = Graph::of(&mut program);
+        program.order = Default::default();
+        recording.monitor().check()?;
+        Ok(Self {
+            guid,
+            process: recording.processes()?.into_iter().next(),
+            recording: recording.clone(),
+            program,
+            graph,
+            path: OnceLock::new(),
+            work_by_start: OnceLock::new(),
+            device_gaps: OnceLock::new(),
+        })
+    }
+
+    /// The recording's identity.
+    pub fn guid(&self) -> &str {
+        &self.guid
+    }
+
+    /// The process that was recorded.
+    pub fn process(&self) -> Option<&ProcessInfo> {
+        self.process.as_ref()
+    }
+
+    /// The trace that it was made of, for the rows that the graph leaves out.
+    pub(crate) fn recording(&self) -> &Trace {
+        &self.recording
+    }
+
+    pub(crate) fn rank(&self) -> Option<String> {
+        self.process()?.rank.clone()
+    }
+
+    pub(crate) fn records(&self) -> &Records {
+        &self.program.records
+    }
+
+    pub(crate) fn path(&self) -> &[Segment] {
+        self.path.get_or_init(|| critical_path(&self.program, &self.graph))
+    }
+
+    pub(crate) fn work_by_start(&self) -> &[WorkId] {
+        self.work_by_start.get_or_init(|| {
+            let work = &self.records().work;
+            let mut starts: Vec<_> = WorkId::all(work.len()).map(|id| (work[id].start, id)).collect();
+            starts.sort_by_key(|&(start, _)| start);
+            starts.iter().map(|&(_, id)| id).collect()
+        })
+    }
+
+    /// From the first kernel's or copy's start to the last one's end; the whole run if there are none.
+    pub(crate) fn active_span(&self) -> Span {
+        let spans = self.records().work.iter().map(|work| work.span());
+        spans.reduce(Span::hull).unwrap_or(self.graph.span())
+    }
+
+    /// For each kernel and copy, its time on the critical path.
+    pub(crate) fn critical_time_of_work(&self) -> Vec<i64> {
+        let mut times = vec![0; self.records().work.len()];
+        for segment in self.path() {
+            if let Some(work) = segment.activity.work() {
+                times[work] += segment.span.duration();
+            }
+        }
+        times
+    }
+}
+
+impl std::fmt::Debug for Analysis {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Analysis")
+            .field("guid", &self.guid)
+            .field("nodes", &self.graph.len())
+            .finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn only_guid(recording: &Trace) -> Result<String> {
+    match recording.recordings().collect::<Vec<_>>()[..] {
+        [only] => Ok(only.guid.clone()),
+        ref several => Err(Error::SeveralRecordings(several.len())),
+    }
+}

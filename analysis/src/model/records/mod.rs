@@ -1,0 +1,294 @@
+//! The rows of one recording that the analysis needs, in a compact form.
+
+mod arguments;
+mod gpu;
+mod host;
+mod stalls;
+
+use std::sync::Arc;
+
+use arrow_array::{Array, Int64Array, RecordBatch};
+use rocpd_query::{Columns, Span, Texts, Trace, is_suspect};
+use rustc_hash::FxHashMap;
+
+pub use stalls::Stalls;
+
+use super::vocabulary::{Api, Purpose, Role, Tool};
+use crate::ids::*;
+use crate::{Error, Result};
+
+/// Times past this, 146 years, are suspect. It leaves room to add latencies without overflow.
+const LATEST_TIME: i64 = 1 << 62;
+/// Each record makes a few nodes and edges, and those are numbered in 32 bits.
+const MOST_RECORDS: usize = 1 << 28;
+
+/// An API call.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub start: i64,
+    pub end: i64,
+    /// The `stack_id` that it shares with what it submitted.
+    pub correlation: i64,
+    pub api: ApiId,
+    pub thread: ThreadId,
+    /// Its stream argument, or the device of `hipSetDevice`.
+    pub target: Option<HandleId>,
+    /// Its event argument, or the stop event of a launch.
+    pub event: Option<HandleId>,
+    /// The stream that it acts on; this and what follows are filled in by [`Program`](crate::model::program::Program).
+    pub stream: Option<StreamId>,
+    /// The queue on which it puts a barrier.
+    pub queue: Option<QueueId>,
+    /// The call that recorded the event which this one waits for.
+    pub record: Option<CallId>,
+}
+
+/// A kernel or a copy.
+#[derive(Clone, Debug)]
+pub struct Work {
+    pub start: i64,
+    pub end: i64,
+    /// Its `id` in `kernels` or `memory_copies`.
+    pub row: i64,
+    dispatch_id: i64,
+    pub correlation: i64,
+    pub name: NameId,
+    pub thread: ThreadId,
+    pub place: PlaceId,
+    pub is_copy: bool,
+    /// The call that submitted it; this and the stream are filled in by [`Program`](crate::model::program::Program).
+    pub call: Option<CallId>,
+    pub stream: StreamId,
+}
+
+impl Work {
+    pub fn span(&self) -> Span {
+        Span { start: self.start, end: self.end }
+    }
+
+    pub fn dispatch_id(&self) -> Option<i64> {
+        (!self.is_copy).then_some(self.dispatch_id)
+    }
+}
+
+/// Where the file says that something ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub gpu: GpuId,
+    /// A copy by a DMA engine has none.
+    pub queue: Option<QueueId>,
+    /// 0 is the null stream, but also what a tracer writes that does not know.
+    pub stream_id: i64,
+}
+
+/// A row of `hip_events`.
+#[derive(Clone, Copy, Debug)]
+pub struct EventRow {
+    pub is_wait: bool,
+    pub start: i64,
+    pub thread: ThreadId,
+    pub place: PlaceId,
+    pub event: HandleId,
+    pub source_queue_id: Option<i64>,
+}
+
+/// A barrier packet that our agent timed.
+#[derive(Clone, Debug)]
+pub struct Barrier {
+    row: i64,
+    pub enqueue: i64,
+    pub end: i64,
+    pub correlation: i64,
+    pub thread: ThreadId,
+    pub place: PlaceId,
+    /// Whether it is the record or the wait that its call is about.
+    pub serves_event: bool,
+    pub is_wait: bool,
+    /// What completes each signal that it waited for, where that is known.
+    pub signals: Vec<Option<Packet>>,
+    pub call: Option<CallId>,
+    pub stream: StreamId,
+}
+
+/// Something that the GPU was given, and whose times are known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Packet {
+    Barrier(BarrierId),
+    Work(WorkId),
+}
+
+impl Packet {
+    #[inline]
+    pub fn work(self) -> Option<WorkId> {
+        if let Self::Work(work) = self { Some(work) } else { None }
+    }
+}
+
+/// A marker range.
+#[derive(Clone, Debug)]
+pub struct Range {
+    pub span: Span,
+    pub correlation: i64,
+    pub name: NameId,
+    pub thread: ThreadId,
+}
+
+#[derive(Default)]
+pub struct Records {
+    pub tool: Tool,
+    pub calls: Vec<Call>,
+    pub work: Vec<Work>,
+    pub barriers: Vec<Barrier>,
+    /// By correlation id.
+    pub event_rows: FxHashMap<i64, EventRow>,
+    /// By start, the outer one first.
+    pub ranges: Vec<Range>,
+    pub stalls: Stalls,
+    pub names: Interner<NameId, Arc<str>>,
+    /// What a kernel of each name is for.
+    purposes: Vec<Purpose>,
+    pub apis: Interner<ApiId, Api>,
+    pub threads: Interner<ThreadId, i64>,
+    pub handles: Interner<HandleId, i64>,
+    /// The `id` of each agent that ran something.
+    pub gpus: Interner<GpuId, i64>,
+    /// The number that users know each agent by, if it is a GPU.
+    pub gpu_indexes: FxHashMap<i64, i64>,
+    /// If the tool records no queues, each stream stands in for one, and [`queue_id`](Self::queue_id) hides that.
+    pub queues: Interner<QueueId, (GpuId, i64)>,
+    pub places: Interner<PlaceId, Place>,
+    /// From the first record's start to the last one's end.
+    pub span: Option<Span>,
+    /// All calls, also those that `calls` leaves out.
+    pub call_count: u64,
+    pub suspect_work: u64,
+    /// Whether streams were made that synchronise with the null stream, and ones that do not.
+    pub made_blocking_streams: bool,
+    pub made_non_blocking_streams: bool,
+}
+
+impl Records {
+    pub fn load(recording: &Trace) -> Result<Self> {
+        let mut records = Self { tool: Tool::of(recording)?, ..Self::default() };
+        let event_ids = records.load_regions(recording)?;
+        records.load_arguments(recording, event_ids)?;
+        records.load_gpu_side(recording)?;
+        records.purposes = records.names.values().iter().map(|name| Purpose::of_kernel(name)).collect();
+        records.load_stalls(recording)?;
+        for table in ["rocpd_memory_allocate", "rocpd_graph_launch", "sample_regions"] {
+            read(recording, table, &["start", "end"], |batch| {
+                let times = Times::of(&batch)?;
+                (0..batch.num_rows()).filter_map(|row| times.get(row)).for_each(|span| records.cover(span));
+                Ok(())
+            })?;
+        }
+        records.check_size().map(|()| records)
+    }
+
+    #[inline]
+    pub fn api(&self, call: CallId) -> &Api {
+        &self.apis[self.calls[call].api]
+    }
+
+    #[inline]
+    pub fn role(&self, call: CallId) -> Role {
+        self.api(call).role
+    }
+
+    pub fn call_name(&self, call: CallId) -> &str {
+        &self.names[self.api(call).name]
+    }
+
+    pub fn work_name(&self, work: WorkId) -> &str {
+        &self.names[self.work[work].name]
+    }
+
+    #[inline]
+    pub fn place(&self, work: WorkId) -> Place {
+        self.places[self.work[work].place]
+    }
+
+    pub fn queue_id(&self, queue: Option<QueueId>) -> Option<i64> {
+        queue.filter(|_| self.tool.records_queues()).map(|queue| self.queues[queue].1)
+    }
+
+    #[inline]
+    pub fn purpose(&self, work: &Work) -> Purpose {
+        if work.is_copy { Purpose::Copy } else { self.purposes[work.name] }
+    }
+
+    pub fn gpu_index(&self, gpu: GpuId) -> i64 {
+        self.gpu_indexes.get(&self.gpus[gpu]).copied().unwrap_or(gpu.index() as i64)
+    }
+
+    pub fn api_named(&mut self, name: &str) -> ApiId {
+        let api = Api::new(self.names.id(name.into()), name);
+        self.apis.id(api)
+    }
+
+    #[inline]
+    fn cover(&mut self, span: Span) {
+        self.span = Some(self.span.unwrap_or(span).hull(span));
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let count = self.calls.len() + self.work.len() + self.barriers.len() + self.event_rows.len();
+        if count + self.ranges.len() > MOST_RECORDS { Err(Error::TooLarge(MOST_RECORDS)) } else { Ok(()) }
+    }
+}
+
+/// Passes each batch of some columns to `sink`, while other cores decode the next.
+pub fn read(
+    recording: &Trace,
+    table: &str,
+    columns: &[&str],
+    sink: impl FnMut(RecordBatch) -> Result<()>,
+) -> Result<()> {
+    recording.scan(table).columns(columns).run(Ok, sink)
+}
+
+#[inline]
+fn optional(column: &Int64Array, row: usize) -> Option<i64> {
+    column.is_valid(row).then(|| column.value(row))
+}
+
+#[inline]
+fn or_zero(column: &Int64Array, row: usize) -> i64 {
+    optional(column, row).unwrap_or(0)
+}
+
+/// The `start` and `end` columns of a batch.
+struct Times<'a>(&'a Int64Array, &'a Int64Array);
+
+impl<'a> Times<'a> {
+    fn of(batch: &'a RecordBatch) -> Result<Self> {
+        Ok(Self(batch.integers("start")?, batch.integers("end")?))
+    }
+
+    /// The times of a row, unless they are suspect.
+    #[inline]
+    fn get(&self, row: usize) -> Option<Span> {
+        let (start, end) = (or_zero(self.0, row), or_zero(self.1, row));
+        (!is_suspect(start, end) && end < LATEST_TIME).then_some(Span { start, end })
+    }
+}
+
+/// A text column, with what has been made of each distinct text so far.
+struct Memo<T> {
+    texts: Texts,
+    made: Vec<Option<T>>,
+}
+
+impl<T: Copy> Memo<T> {
+    fn of(batch: &RecordBatch, column: &str) -> Result<Self> {
+        let texts = batch.texts(column)?;
+        let slots = texts.dictionary().len() + 1;
+        Ok(Self { texts, made: vec![None; slots] })
+    }
+
+    #[inline]
+    fn get(&mut self, row: usize, make: impl FnOnce(Option<&str>) -> T) -> T {
+        let slot = self.texts.key(row).map_or(0, |key| key + 1);
+        *self.made[slot].get_or_insert_with(|| make(self.texts.get(row)))
+    }
+}

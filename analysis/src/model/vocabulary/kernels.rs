@@ -1,0 +1,34 @@
+//! What a kernel is for, told from its name.
+
+/// What a kernel or copy is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Compute,
+    /// The runtime does some copies with kernels of its own.
+    Copy,
+    Collective,
+}
+
+impl Purpose {
+    pub fn of_kernel(name: &str) -> Self {
+        match name {
+            _ if is_collective(name) => Self::Collective,
+            _ if name.starts_with("__amd_rocclr_copy") => Self::Copy,
+            _ => Self::Compute,
+        }
+    }
+}
+
+/// Whether a kernel is one of RCCL's, by its name.
+pub fn is_collective(kernel_name: &str) -> bool {
+    const WORDS: [&str; 6] = [
+        "ncclDevKernel",
+        "ncclKernel",
+        "rcclGenericKernel",
+        "mscclKernel",
+        "rccl_main_kernel",
+        "cross_device_reduce",
+    ];
+    let head = kernel_name.split(['(', '<']).next().unwrap_or(kernel_name);
+    WORDS.iter().any(|word| head.contains(word))
+}

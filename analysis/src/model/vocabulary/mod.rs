@@ -1,0 +1,11 @@
+//! The only place that knows what vendors and their tools call things.
+
+mod calls;
+mod kernels;
+mod regions;
+mod tools;
+
+pub use calls::{Api, Role, is_stream_wait};
+pub use kernels::{Purpose, is_collective};
+pub use regions::RegionKind;
+pub use tools::{Tool, Wanted};

@@ -1,0 +1,13 @@
+//! What can be asked of a job. Each question is a module, with the rows of its table.
+
+pub mod advice;
+pub mod idle;
+pub mod overview;
+pub mod path;
+pub mod ranks;
+pub mod recordings;
+pub mod slack;
+pub mod steps;
+pub mod totals;
+pub mod waits;
+pub mod what_if;

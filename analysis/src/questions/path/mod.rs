@@ -1,0 +1,244 @@
+//! The critical path, as segments that tile the run.
+
+mod table;
+
+pub use self::table::PathRow;
+
+use rocpd_query::Span;
+use serde::Serialize;
+
+use crate::graph::{BACK_TO_BACK_NS, Edge, Graph, Instant, Reason, SLOW_NS, UNEXPLAINED_NS};
+use crate::ids::*;
+use crate::model::program::Program;
+use crate::model::records::Records;
+use crate::model::vocabulary::Role;
+
+/// What the critical path is spent on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum PathKind {
+    /// A kernel runs.
+    Kernel,
+    /// A copy runs.
+    Copy,
+    /// The program's own code runs, or a call that is neither a launch nor a synchronisation.
+    Host,
+    /// A launch call runs, or its work is on its way to the GPU.
+    Launch,
+    /// A queue moves on to its next packet.
+    Queue,
+    /// A barrier passes, or a thread wakes up.
+    Sync,
+    /// The tracer holds the program up.
+    Tracer,
+    /// The trace does not tell.
+    Unknown,
+}
+
+impl PathKind {
+    /// The word that tables use.
+    pub fn as_str(self) -> &'static str {
+        self.words().0
+    }
+
+    /// A few words for people.
+    pub fn describe(self) -> &'static str {
+        self.words().1
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Kernel => ("kernel", "kernels"),
+            Self::Copy => ("copy", "copies"),
+            Self::Host => ("host", "host code and calls"),
+            Self::Launch => ("launch", "launching"),
+            Self::Queue => ("queue", "gaps between kernels"),
+            Self::Sync => ("sync", "synchronisation"),
+            Self::Tracer => ("tracer", "the tracer"),
+            Self::Unknown => ("unknown", "unknown"),
+        }
+    }
+}
+
+/// The name of the time that a thread spends between calls.
+pub const HOST_CODE: &str = "host code";
+
+/// What fills a segment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Activity {
+    Work(WorkId),
+    Call(CallId),
+    /// A call that waited for the GPU notices that it is done.
+    Wake(CallId),
+    /// What this call submitted runs, though the file has no row for it.
+    Unseen(CallId),
+    Code(Option<ThreadId>),
+    LaunchLatency,
+    DispatchGap,
+    Barrier,
+    Tracer,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Segment {
+    pub span: Span,
+    pub activity: Activity,
+}
+
+impl Activity {
+    #[inline]
+    pub fn kind(self, records: &Records) -> PathKind {
+        match self {
+            Self::Work(work) if records.work[work].is_copy => PathKind::Copy,
+            Self::Work(_) => PathKind::Kernel,
+            Self::Call(call) => match records.role(call) {
+                role if role.launches() => PathKind::Launch,
+                role if role.puts_barrier() || role.is_explicit_sync() => PathKind::Sync,
+                _ => PathKind::Host,
+            },
+            Self::Unseen(call) if records.role(call) == Role::Callback => PathKind::Host,
+            Self::Unseen(_) => PathKind::Copy,
+            Self::Code(_) => PathKind::Host,
+            Self::LaunchLatency => PathKind::Launch,
+            Self::DispatchGap => PathKind::Queue,
+            Self::Wake(_) | Self::Barrier => PathKind::Sync,
+            Self::Tracer => PathKind::Tracer,
+            Self::Unknown => PathKind::Unknown,
+        }
+    }
+
+    /// Its name in the file, or else one of ours.
+    #[inline]
+    pub fn label(self, records: &Records) -> Label {
+        match self {
+            Self::Work(work) => Label::Stored(records.work[work].name),
+            Self::Call(call) | Self::Wake(call) | Self::Unseen(call) => Label::Stored(records.api(call).name),
+            Self::Code(_) => Label::Own(HOST_CODE),
+            Self::LaunchLatency => Label::Own("launch latency"),
+            Self::DispatchGap => Label::Own("dispatch gap"),
+            Self::Barrier => Label::Own("barrier"),
+            Self::Tracer => Label::Own("tracer"),
+            Self::Unknown => Label::Own("unknown"),
+        }
+    }
+
+    pub fn work(self) -> Option<WorkId> {
+        if let Self::Work(work) = self { Some(work) } else { None }
+    }
+
+    pub fn call(self) -> Option<CallId> {
+        if let Self::Call(call) | Self::Wake(call) | Self::Unseen(call) = self { Some(call) } else { None }
+    }
+
+    pub fn correlation(self, records: &Records) -> Option<i64> {
+        let of_call = self.call().map(|call| records.calls[call].correlation);
+        of_call.or_else(|| Some(records.work[self.work()?].correlation))
+    }
+
+    /// The thread that it keeps busy.
+    pub fn thread(self, records: &Records) -> Option<ThreadId> {
+        match self {
+            Self::Call(call) | Self::Wake(call) => Some(records.calls[call].thread),
+            Self::Code(thread) => thread,
+            _ => None,
+        }
+    }
+}
+
+/// A name that is quick to compare, however long it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Label {
+    Stored(NameId),
+    Own(&'static str),
+}
+
+impl Label {
+    pub fn text(self, records: &Records) -> &str {
+        match self {
+            Self::Stored(name) => &records.names[name],
+            Self::Own(text) => text,
+        }
+    }
+}
+
+pub fn critical_path(program: &Program, graph: &Graph) -> Vec<Segment> {
+    let records = &program.records;
+    let (mut segments, mut parts) = (Vec::<Segment>::new(), Vec::new());
+    let Span { start: origin, mut end } = graph.span();
+    for (node, edge) in graph.critical_edges() {
+        // Where a kernel overlaps the next by a little, the later one gets the shared time.
+        let span = Span { start: graph.time(edge.from).clamp(origin, end), end };
+        end = span.start;
+        let activity = activity(program, graph, node, edge);
+        let queue_id = match (activity, graph.instant(node)) {
+            (
+                Activity::LaunchLatency | Activity::DispatchGap | Activity::Unknown,
+                Instant::WorkStart(work),
+            ) => records.queue_id(records.place(work).queue),
+            _ => None,
+        };
+        records.stalls.split(span, activity.thread(records), queue_id, |span, is_stalled| {
+            let is_tracer = is_stalled && activity.work().is_none();
+            parts.push(Segment { span, activity: if is_tracer { Activity::Tracer } else { activity } });
+        });
+        while let Some(part) = parts.pop() {
+            match segments.last_mut() {
+                Some(next) if next.activity == part.activity => next.span.start = part.span.start,
+                _ => segments.push(part),
+            }
+        }
+    }
+    segments.reverse();
+    segments.shrink_to_fit();
+    segments
+}
+
+/// What happens along `edge` into `node`.
+#[inline]
+fn activity(program: &Program, graph: &Graph, node: NodeId, edge: Edge) -> Activity {
+    let (from, to) = (graph.instant(edge.from), graph.instant(node));
+    let lag = graph.time(node) - graph.time(edge.from);
+    let thread = |call: CallId| Some(program.records.calls[call].thread);
+    match (edge.reason, from, to) {
+        (Reason::Run | Reason::Alongside, Instant::WorkStart(work), _) => Activity::Work(work),
+        (_, _, Instant::UnseenEnd(call)) => Activity::Unseen(call),
+        (_, _, Instant::CallStart(call)) => Activity::Code(thread(call)),
+        (Reason::Wake, _, Instant::CallEnd(call) | Instant::CallProgress(call)) if lag <= SLOW_NS => {
+            Activity::Wake(call)
+        }
+        (_, _, Instant::CallEnd(call) | Instant::CallProgress(call)) => Activity::Call(call),
+        (Reason::Submit, Instant::CallStart(call) | Instant::CallProgress(call), _) => Activity::Call(call),
+        (_, Instant::CallEnd(call), Instant::End) => Activity::Code(thread(call)),
+        (_, _, Instant::End) if program.traced_calls > 0 => Activity::Code(None),
+        (Reason::Coincidence, ..) | (_, Instant::Origin, _) | (_, _, Instant::End) => Activity::Unknown,
+        _ if lag > latency_limit(program, graph, node, edge) => Activity::Unknown,
+        (Reason::Launch, ..) => Activity::LaunchLatency,
+        (Reason::StreamOrder | Reason::SharedQueue, _, Instant::WorkStart(_)) if !from.is_barrier() => {
+            Activity::DispatchGap
+        }
+        _ => Activity::Barrier,
+    }
+}
+
+/// The longest that `edge` into `node` can be and still count as latency.
+pub fn latency_limit(program: &Program, graph: &Graph, node: NodeId, edge: Edge) -> i64 {
+    let records = &program.records;
+    let (is_traced, has_unknown_signal) = match graph.instant(node) {
+        Instant::WorkStart(work) => (records.work[work].call.is_some(), false),
+        Instant::Barrier(id) => {
+            (records.barriers[id].call.is_some(), records.barriers[id].signals.contains(&None))
+        }
+        _ => (true, false),
+    };
+    match graph.instant(edge.from) {
+        _ if has_unknown_signal => SLOW_NS,
+        // Where every barrier was timed, no wait can hide in a delay.
+        _ if is_traced && !records.barriers.is_empty() => i64::MAX,
+        _ if is_traced => UNEXPLAINED_NS,
+        // Without the call, a gap before a kernel may as well be the host's doing.
+        Instant::Wait(_) | Instant::Barrier(_) => 2 * BACK_TO_BACK_NS,
+        _ => BACK_TO_BACK_NS,
+    }
+}
