@@ -102,6 +102,11 @@ pub enum Error {
     /// Scratch space failed.
     #[error("cannot use a temporary file in {place}: {0}; set TMPDIR to a directory with room", place = std::env::temp_dir().display())]
     Scratch(io::Error),
+    /// The system gave no further thread.
+    #[error(
+        "cannot start a thread: {0}; raise `ulimit -v` or `ulimit -u`, or set RAYON_NUM_THREADS to fewer cores"
+    )]
+    Thread(io::Error),
     /// Columns did not fit together.
     #[error(transparent)]
     Arrow(#[from] arrow_schema::ArrowError),
@@ -148,6 +153,30 @@ pub enum InputProblem {
     /// It was modified after it was opened.
     #[error("the file changed while it was being read; try again when it is complete")]
     Changed,
+    /// A compressed copy lies beside its original, whose last changes are in a side file.
+    #[error("it may lack the changes in {}; read {}, or close its writer and compress it again", log.display(), original.display())]
+    LogOfOriginal {
+        /// The write-ahead log or the journal.
+        log: PathBuf,
+        /// The database that it belongs to.
+        original: PathBuf,
+    },
+    /// A column of numbers holds something else, as SQLite allows.
+    #[error(
+        "column {column} of table {table} holds {found} where the schema has {}s; \
+         convert them with UPDATE \"{table}\" SET \"{column}\" = CAST(\"{column}\" AS {})",
+        expected.sql_name().to_lowercase(), expected.sql_name()
+    )]
+    WrongType {
+        /// The table's name in the file.
+        table: String,
+        /// The column.
+        column: String,
+        /// The first such value, in words.
+        found: String,
+        /// The column's type.
+        expected: crate::Kind,
+    },
     /// It uses a SQLite feature that no rocpd writer uses.
     #[error("{0}, which rocpd cannot read")]
     Unsupported(String),

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use rocpd_schema::{Recording, SchemaVersion, Table, records};
 
+use crate::input::OpenFiles;
 use crate::storage::{BaseTable, RowSet, Rows};
 use crate::timeline::Zone;
 use crate::{DerivedTable, Error, Input, Monitor, Result, Scan, TimeWindow, expand_inputs, in_order};
@@ -103,7 +104,10 @@ impl Trace {
         let monitor = &options.monitor;
         monitor.begin("opening", paths.len() as u64);
         let mut parts = Vec::new();
-        let open = |path: &std::path::PathBuf| monitor.check().and_then(|()| Input::open(path)).map(Arc::new);
+        let open_files = OpenFiles::default();
+        let open = |path: &std::path::PathBuf| {
+            monitor.check().and_then(|()| Input::open_among(path, &open_files)).map(Arc::new)
+        };
         in_order(&paths, open, |input| {
             parts.extend((0..input.recordings().len()).map(|index| Arc::new(Part::new(&input, index))));
             monitor.advance(1);
@@ -190,6 +194,6 @@ fn newer_version_notice(parts: &[Arc<Part>]) -> Option<String> {
     let (version, known) = (newest.recording().version, SchemaVersion::NEWEST);
     (version > known).then(|| {
         let path = newest.input.path().display();
-        format!("{path} has schema {version}, which is newer than {known}; tables and columns added since are not read")
+        format!("{path} has schema {version}, which is newer than {known}; tables and columns added since are open only to SQL")
     })
 }

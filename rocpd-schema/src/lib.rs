@@ -33,9 +33,11 @@ mod writer;
 
 pub use error::Error;
 pub use guid::Guid;
-pub use recording::{Recording, StoredColumn, StoredTable, recordings};
+pub use recording::{OtherTable, Recording, StoredColumn, StoredTable, recordings};
 pub use rocpd_migrations::SchemaVersion;
 pub use sql::quote_identifier;
+#[doc(hidden)]
+pub use stored_views::mentions;
 pub use stored_views::store_views;
 pub use table::{Column, Table};
 pub use value::{Json, Kind, Value};

@@ -2,21 +2,22 @@
 
 mod expand;
 mod identity;
+mod in_use;
 mod index_file;
+mod settle;
 mod unpack;
 
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rocpd_schema::Recording;
-use rusqlite::backup::{Backup, StepResult};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 pub use expand::expand_inputs;
 pub use identity::FileIdentity;
+pub(crate) use in_use::OpenFiles;
 pub use index_file::parse as parse_package_index;
 
 use crate::storage::{Geometry, Pages};
@@ -24,6 +25,8 @@ use crate::{Error, InputProblem, Result, Temporary};
 
 /// How long a writer may keep a file locked before it is reported.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// A busy writer lets go only for moments, which SQLite's own ever longer waits would miss.
+const LOCK_RETRY: Duration = Duration::from_millis(1);
 
 /// One input file.
 ///
@@ -49,18 +52,17 @@ impl Plain {
         let home = Temporary::new().map_err(Error::Scratch)?;
         Ok(Self { path: home.path().join("input.db"), home: Some(home) })
     }
-
-    fn beside(&self, suffix: &str) -> PathBuf {
-        let mut name = self.path.clone().into_os_string();
-        name.push(suffix);
-        name.into()
-    }
 }
 
 impl Input {
     /// Opens one file; [`expand_inputs`] resolves patterns, directories and packages.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::read(settle(unpack::unpack(path)?, path)?, path)
+        Self::open_among(path, &OpenFiles::default())
+    }
+
+    /// As [`open`](Self::open). Many inputs share `open_files`, which is costly to fill.
+    pub(crate) fn open_among(path: &Path, open_files: &OpenFiles) -> Result<Self> {
+        Self::read(settle::settle(unpack::unpack(path)?, path, open_files)?, path)
     }
 
     fn read(plain: Plain, path: &Path) -> Result<Self> {
@@ -99,6 +101,12 @@ impl Input {
         self.plain.home.is_some()
     }
 
+    /// A read-only connection, in which the file's views do not run.
+    #[doc(hidden)]
+    pub fn connect(&self) -> Result<Connection> {
+        connect(&self.plain.path, at_rest(&self.geometry)).map_err(|problem| self.blame(problem))
+    }
+
     /// Runs `read` on the open file, and blames the input for what goes wrong.
     pub(crate) fn with_pages<T>(&self, read: impl FnOnce(&Pages<'_>) -> Result<T>) -> Result<T> {
         let pages = Pages::open(&self.plain.path, &self.geometry).map_err(|problem| self.blame(problem))?;
@@ -129,53 +137,14 @@ fn at_rest(geometry: &Geometry) -> &'static str {
     if geometry.uses_wal { "immutable=1" } else { "mode=ro" }
 }
 
-/// Folds a write-ahead log, or the journal of an interrupted writer, into a copy.
-fn settle(plain: Plain, named: &Path) -> Result<Plain> {
-    let blame = |problem: InputProblem| problem.of(named);
-    let has = |suffix| fs::metadata(plain.beside(suffix)).is_ok_and(|metadata| metadata.len() > 0);
-    let (side_file, options) = match (has("-wal"), has("-shm"), has("-journal")) {
-        (true, true, _) => ("-wal", Some("mode=ro&readonly_shm=1")),
-        (true, false, _) => ("-wal", None),
-        (false, _, true) => ("-journal", Some("mode=ro")),
-        (false, _, false) => return Ok(plain),
-    };
-    let copy = Plain::scratch()?;
-    if let Some(options) = options {
-        match snapshot(&connect(&plain.path, options).map_err(blame)?, &copy.path) {
-            Ok(StepResult::Done) => return Ok(copy),
-            Ok(_) => return Err(blame(InputProblem::Locked)),
-            // Recovery needs to write, and so has to happen on a copy.
-            Err(error)
-                if matches!(error.sqlite_error_code(), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) => {
-            }
-            Err(error) => return Err(blame(error.into())),
-        }
-    }
-    for suffix in ["", side_file] {
-        let mut source = fs::File::open(plain.beside(suffix)).map_err(|error| blame(error.into()))?;
-        fs::File::create(copy.beside(suffix))
-            .and_then(|mut file| std::io::copy(&mut source, &mut file))
-            .map_err(Error::Scratch)?;
-    }
-    let recovered =
-        Connection::open(&copy.path).and_then(|db| db.pragma_update(None, "journal_mode", "DELETE"));
-    recovered.map_err(|error| blame(error.into()))?;
-    Ok(copy)
-}
-
-fn snapshot(source: &Connection, target: &Path) -> rusqlite::Result<StepResult> {
-    // Reading first makes a failure to open show as the source's own error.
-    source.query_row("SELECT COUNT(*) FROM sqlite_master", [], |_| Ok(()))?;
-    let mut target = Connection::open(target)?;
-    target.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
-    Backup::new(source, &mut target)?.step(-1)
-}
-
 fn connect(path: &Path, options: &str) -> Result<Connection, InputProblem> {
     let flags =
         OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let db = Connection::open_with_flags(uri(path, options), flags)?;
-    db.busy_timeout(LOCK_PATIENCE)?;
+    let mut db = Connection::open_with_flags(uri(path, options), flags)?;
+    db.busy_handler(Some(|attempts: i32| {
+        std::thread::sleep(LOCK_RETRY);
+        LOCK_RETRY * attempts.unsigned_abs() < LOCK_PATIENCE
+    }))?;
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
     Ok(db)

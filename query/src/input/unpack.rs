@@ -18,29 +18,57 @@ const MOST_EXPANSION: u64 = 200;
 const ALWAYS_ALLOWED_BYTES: u64 = 256 << 20;
 
 pub(super) fn unpack(path: &Path) -> Result<Plain> {
-    let blame = |error: io::Error| InputProblem::from(error).of(path);
-    let mut file = File::open(path).map_err(blame)?;
-    let metadata = file.metadata().map_err(blame)?;
-    let head = read_head(&mut file).map_err(blame)?;
-    let whole = io::Cursor::new(head.clone()).chain(file);
-    // A pipe has no size to go by.
-    let limit = if metadata.is_file() {
-        ALWAYS_ALLOWED_BYTES.max(metadata.len().saturating_mul(MOST_EXPANSION))
-    } else {
-        u64::MAX
-    };
-    if head.starts_with(GZIP_MAGIC) {
-        spool(flate2::read::MultiGzDecoder::new(whole), limit, path)
-    } else if head.starts_with(ZSTD_MAGIC) || head.starts_with(ZSTD_SKIPPABLE_MAGIC) {
-        let mut decoder = zstd::Decoder::new(whole).map_err(blame)?;
-        decoder.window_log_max(30).map_err(blame)?;
-        spool(decoder, limit, path)
-    } else if metadata.is_file() {
-        check_head(&head).map_err(|problem| problem.of(path))?;
+    let mut content = Content::of(path)?;
+    let head = read_head(&mut content.bytes).map_err(|error| InputProblem::Compression(error).of(path))?;
+    check_head(&head).map_err(|problem| problem.of(path))?;
+    if content.is_plain_file {
         // Side files lie beside the target of a link.
-        Ok(Plain { path: fs::canonicalize(path).map_err(blame)?, home: None })
-    } else {
-        spool(whole, limit, path)
+        let target = fs::canonicalize(path).map_err(|error| InputProblem::from(error).of(path))?;
+        return Ok(Plain { path: target, home: None });
+    }
+    let plain = Plain::scratch()?;
+    spool(head.chain(content.bytes), content.limit, path, &plain.path)?;
+    Ok(plain)
+}
+
+/// Writes the content of `path`, whatever that is, to `target`.
+pub(super) fn unpack_to(path: &Path, target: &Path) -> Result<()> {
+    let content = Content::of(path)?;
+    spool(content.bytes, content.limit, path, target)
+}
+
+/// What a file holds, decompressed.
+struct Content {
+    bytes: Box<dyn Read>,
+    /// The size past which it is refused.
+    limit: u64,
+    /// Whether it can be read where it lies.
+    is_plain_file: bool,
+}
+
+impl Content {
+    fn of(path: &Path) -> Result<Self> {
+        let blame = |error: io::Error| InputProblem::from(error).of(path);
+        let mut file = File::open(path).map_err(blame)?;
+        let metadata = file.metadata().map_err(blame)?;
+        let head = read_head(&mut file).map_err(blame)?;
+        let whole = io::Cursor::new(head.clone()).chain(file);
+        // A pipe has no size to go by.
+        let limit = if metadata.is_file() {
+            ALWAYS_ALLOWED_BYTES.max(metadata.len().saturating_mul(MOST_EXPANSION))
+        } else {
+            u64::MAX
+        };
+        let (bytes, is_plain_file): (Box<dyn Read>, _) = if head.starts_with(GZIP_MAGIC) {
+            (Box::new(flate2::read::MultiGzDecoder::new(whole)), false)
+        } else if head.starts_with(ZSTD_MAGIC) || head.starts_with(ZSTD_SKIPPABLE_MAGIC) {
+            let mut decoder = zstd::Decoder::new(whole).map_err(blame)?;
+            decoder.window_log_max(30).map_err(blame)?;
+            (Box::new(decoder), false)
+        } else {
+            (Box::new(whole), metadata.is_file())
+        };
+        Ok(Self { bytes, limit, is_plain_file })
     }
 }
 
@@ -71,18 +99,14 @@ fn check_head(head: &[u8]) -> Result<(), InputProblem> {
     )))
 }
 
-fn spool(mut source: impl Read, limit: u64, path: &Path) -> Result<Plain> {
+fn spool(mut source: impl Read, limit: u64, path: &Path, target: &Path) -> Result<()> {
     let unreadable = |error| InputProblem::Compression(error).of(path);
-    let head = read_head(&mut source).map_err(unreadable)?;
-    check_head(&head).map_err(|problem| problem.of(path))?;
-    let plain = Plain::scratch()?;
-    let mut target = File::create(&plain.path).map_err(Error::Scratch)?;
-    let mut source = head.chain(source);
+    let mut target = File::create(target).map_err(Error::Scratch)?;
     let (mut buffer, mut size) = (vec![0; 256 << 10], 0);
     loop {
         let count = source.read(&mut buffer).map_err(unreadable)?;
         if count == 0 {
-            return Ok(plain);
+            return Ok(());
         }
         size += count as u64;
         if size > limit {

@@ -6,6 +6,7 @@
 //! turns a live or interrupted file into a plain one before this module sees it.
 
 mod btree;
+mod field;
 mod layout;
 mod pages;
 mod record;

@@ -1,8 +1,10 @@
 //! Decodes rows, some pages' worth and one column at a time, which keeps the loops tight.
 
-use rocpd_schema::Value;
+use rocpd_schema::Kind;
+use rusqlite::types::Value;
 
 use super::btree::Cell;
+use super::field::Field;
 use super::layout::{Layout, Layouts, Slot, varint};
 use super::{Pages, damaged};
 use crate::InputProblem;
@@ -15,9 +17,9 @@ const MOST_TEXT_PER_BATCH: usize = 1 << 30;
 
 /// A column to decode.
 pub struct Wanted<'a> {
-    /// Its place in a row.
-    pub position: usize,
-    pub default: Value<'a>,
+    pub field: &'a Field,
+    /// The name of its table in the file.
+    pub table: &'a str,
     pub builder: ColumnBuilder,
 }
 
@@ -32,7 +34,7 @@ type Row<'a> = (&'a [u8], Layout);
 
 impl<'a> RowDecoder<'a> {
     pub fn new(wanted: Vec<Wanted<'a>>) -> Self {
-        Self { layouts: Layouts::new(wanted.iter().map(|column| column.position).collect()), wanted }
+        Self { layouts: Layouts::new(wanted.iter().map(|column| column.field.position).collect()), wanted }
     }
 
     /// Adds a row for each cell, and one of NULLs for each `None`.
@@ -54,14 +56,13 @@ impl<'a> RowDecoder<'a> {
             match self.layouts.of(cell.bytes).filter(|layout| layout.extent as usize <= local) {
                 Some(layout) => rows.push((cell.bytes, layout)),
                 None => {
-                    self.decode(&rows);
+                    self.decode(&rows)?;
                     rows.clear();
                     self.push_spilled(cell, pages)?;
                 }
             }
         }
-        self.decode(&rows);
-        Ok(())
+        self.decode(&rows)
     }
 
     #[cold]
@@ -80,16 +81,15 @@ impl<'a> RowDecoder<'a> {
                 "a row may have 64 MiB, and the rows of one batch 1 GiB".to_owned(),
             ));
         }
-        self.decode(&[(&cell.gather(pages, layout.extent as usize)?, layout)]);
-        Ok(())
+        self.decode(&[(&cell.gather(pages, layout.extent as usize)?, layout)])
     }
 
-    fn decode(&mut self, rows: &[Row<'_>]) {
-        for (column, Wanted { builder, default, .. }) in self.wanted.iter_mut().enumerate() {
+    fn decode(&mut self, rows: &[Row<'_>]) -> Result<(), InputProblem> {
+        for (column, wanted) in self.wanted.iter_mut().enumerate() {
             let slots = &self.layouts.slots[column..];
             let located =
                 || rows.iter().map(|&(payload, layout)| (payload, slots[layout.first_slot as usize]));
-            let are_all_integers = builder.try_extend(located().map(|(payload, slot)| match slot {
+            let are_all_integers = wanted.builder.try_extend(located().map(|(payload, slot)| match slot {
                 Slot::Integer { offset, size } => Some(integer(&payload[offset as usize..], size)),
                 Slot::Constant(number) => Some(number.into()),
                 _ => None,
@@ -100,22 +100,60 @@ impl<'a> RowDecoder<'a> {
             for (payload, slot) in located() {
                 match slot {
                     Slot::Text { offset, size } => {
-                        builder.push_text(&payload[offset as usize..][..size as usize])
+                        wanted.push_text(&payload[offset as usize..][..size as usize])?
                     }
-                    Slot::Null => builder.push_null(),
+                    Slot::Null => wanted.builder.push_null(),
                     Slot::Integer { offset, size } => {
-                        builder.push_integer(integer(&payload[offset as usize..], size))
+                        wanted.builder.push_integer(integer(&payload[offset as usize..], size))
                     }
-                    Slot::Constant(number) => builder.push_integer(number.into()),
-                    Slot::Real { offset } => {
-                        builder.push_real(f64::from_bits(
-                            integer(&payload[offset as usize..], 8).cast_unsigned(),
-                        ));
-                    }
-                    Slot::Absent => builder.push(*default),
+                    Slot::Constant(number) => wanted.builder.push_integer(number.into()),
+                    Slot::Real { offset } => wanted
+                        .push_real(f64::from_bits(integer(&payload[offset as usize..], 8).cast_unsigned()))?,
+                    Slot::Absent => wanted.push_default()?,
                 }
             }
         }
+        Ok(())
+    }
+}
+
+/// SQLite lets any column hold any value. One that ours could not give back as it is, is refused.
+impl Wanted<'_> {
+    #[inline(always)]
+    fn push_text(&mut self, text: &[u8]) -> Result<(), InputProblem> {
+        if self.field.kind != Kind::Text {
+            let start = String::from_utf8_lossy(&text[..text.len().min(40)]);
+            return Err(self.wrong_type(format!("the text {start:?}")));
+        }
+        self.builder.push_text(text);
+        Ok(())
+    }
+
+    fn push_real(&mut self, number: f64) -> Result<(), InputProblem> {
+        // An unsigned value past 2^63, such as an address, is stored as a real, and has an integer of the same bits.
+        let is_integer = number.fract() == 0.0 && (i64::MIN as f64..=u64::MAX as f64).contains(&number);
+        if self.field.kind == Kind::Integer && !is_integer && !number.is_nan() {
+            return Err(self.wrong_type(format!("the real {number:?}")));
+        }
+        self.builder.push_real(number);
+        Ok(())
+    }
+
+    fn push_default(&mut self) -> Result<(), InputProblem> {
+        match self.field.default() {
+            Value::Null => self.builder.push_null(),
+            Value::Integer(number) => self.builder.push_integer(*number),
+            Value::Real(number) => self.push_real(*number)?,
+            Value::Text(text) => self.push_text(text.as_bytes())?,
+            Value::Blob(bytes) => self.push_text(bytes)?,
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn wrong_type(&self, found: String) -> InputProblem {
+        let (table, column) = (self.table.to_owned(), self.field.column.name.clone());
+        InputProblem::WrongType { table, column, found, expected: self.field.kind }
     }
 }
 

@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 
 use arrow_array::Int64Array;
 use arrow_buffer::ScalarBuffer;
-use rocpd_schema::{Kind, StoredColumn, StoredTable, Table, Value};
+use rocpd_schema::{Kind, StoredTable, Table, Value};
 
 use super::Pages;
 use super::btree::{self, Cell, Leaf, LeafPage};
+use super::field::Field;
 use super::record::{RowDecoder, Wanted};
 use crate::InputProblem;
 use crate::column::{Column, ColumnBuilder};
@@ -42,19 +43,32 @@ pub struct BaseTable {
     pub table: &'static Table,
     stored: Option<StoredTable>,
     leaves: OnceLock<Vec<Leaf>>,
+    fields: OnceLock<Vec<Field>>,
 }
 
 impl BaseTable {
     pub fn new(table: &'static Table, stored: Option<StoredTable>) -> Self {
-        Self { table, stored, leaves: OnceLock::new() }
+        Self { table, stored, leaves: OnceLock::new(), fields: OnceLock::new() }
     }
 
-    fn stored_columns(&self) -> impl Iterator<Item = &StoredColumn> {
-        self.stored.iter().flat_map(|stored| &stored.columns).filter(|column| !column.is_virtual)
+    fn kind(&self, name: &str) -> Kind {
+        self.table.column(name).map_or(Kind::Integer, |column| column.kind)
+    }
+
+    /// The columns that take a place in a row, in that order.
+    fn fields(&self) -> &[Field] {
+        self.fields.get_or_init(|| {
+            let columns =
+                self.stored.iter().flat_map(|stored| &stored.columns).filter(|column| !column.is_virtual);
+            columns
+                .zip(0..)
+                .map(|(column, position)| Field::new(column, position, self.kind(&column.name)))
+                .collect()
+        })
     }
 
     pub fn is_rowid(&self, name: &str) -> bool {
-        self.stored_columns().any(|column| column.is_rowid && column.name == name)
+        self.fields().iter().any(|field| field.column.is_rowid && field.column.name == name)
     }
 
     fn leaves(&self, pages: &Pages<'_>) -> Result<&[Leaf], InputProblem> {
@@ -91,17 +105,22 @@ impl BaseTable {
             RowSet::Leaves(range) => range.len() * pages.geometry.page_size / 64,
             RowSet::Ids(ids) | RowSet::IdsAndNull(ids) => ids.len() + 1,
         };
-        let kind = |name: &str| self.table.column(name).map_or(Kind::Integer, |column| column.kind);
-        let decoded: Vec<(usize, &StoredColumn)> = self
-            .stored_columns()
-            .enumerate()
-            .filter(|(_, column)| !column.is_rowid && names.contains(&&*column.name))
-            .collect();
-        let wanted = decoded.iter().map(|&(position, column)| Wanted {
-            position,
-            default: column.default.as_deref().map_or(Value::Null, literal),
-            builder: ColumnBuilder::new(kind(&column.name), capacity),
-        });
+        let (table, columns) =
+            self.stored.as_ref().map_or(("", &[][..]), |stored| (&stored.name, &stored.columns));
+        if let Some(computed) =
+            columns.iter().find(|column| column.is_virtual && names.contains(&&*column.name))
+        {
+            let name = &computed.name;
+            return Err(InputProblem::Unsupported(format!(
+                "column {name} of table {table} is a virtual generated column"
+            )));
+        }
+        let fields = self
+            .fields()
+            .iter()
+            .filter(|field| !field.column.is_rowid && names.contains(&&*field.column.name));
+        let wanted =
+            fields.map(|field| Wanted { field, table, builder: ColumnBuilder::new(field.kind, capacity) });
         let mut reader = Reader {
             pages,
             decoder: RowDecoder::new(wanted.collect()),
@@ -118,21 +137,16 @@ impl BaseTable {
         let too_large = |error: crate::Error| InputProblem::TooLarge(error.to_string());
         let ids = reader.ids.finish().map_err(too_large)?;
         let mut built = Vec::new();
-        for (wanted, (_, stored)) in reader.decoder.wanted.into_iter().zip(decoded) {
-            built.push((stored.name.as_str(), wanted.builder.finish().map_err(too_large)?));
+        for wanted in reader.decoder.wanted {
+            built.push((wanted.field.column.name.as_str(), wanted.builder.finish().map_err(too_large)?));
         }
         let column = |&name: &&str| match built.iter().find(|(built, _)| *built == name) {
             Some((_, column)) => Ok(column.clone()),
             None if self.is_rowid(name) => Ok(ids.clone()),
-            None => Column::constant(kind(name), Value::Null, ids.len()).map_err(too_large),
+            None => Column::constant(self.kind(name), Value::Null, ids.len()).map_err(too_large),
         };
         Ok(Rows { columns: names.iter().map(column).collect::<Result<_, _>>()?, ids: ids.integers() })
     }
-}
-
-/// The value of a column's default. A number stays text here, and its column converts it.
-fn literal(sql: &str) -> Value<'_> {
-    if sql.eq_ignore_ascii_case("NULL") { Value::Null } else { Value::Text(sql.trim_matches(['\'', '"'])) }
 }
 
 struct Reader<'a> {
