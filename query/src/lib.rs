@@ -44,7 +44,7 @@ pub use error::{Error, InputProblem, Result};
 pub use input::parse_package_index;
 pub use input::{FileIdentity, Input, expand_inputs};
 pub use monitor::{Monitor, Progress};
-pub use names::{demangle, short_name};
+pub use names::{ShortNames, demangle, short_name};
 pub use parallel::in_order;
 pub use process::ProcessInfo;
 pub use rocpd_schema::{Kind, Value};

@@ -61,7 +61,7 @@ pub fn diff_report(comparison: &Comparison) -> Result<String> {
         chart: charted.map(|time| course(time).map(|svg| (time.metric.to_string(), svg))).transpose()?,
         path,
     };
-    page::render("diff.html", page)
+    page::render("diff.html", page, comparison.short_names())
 }
 
 fn course(time: &TimeChange) -> Result<String> {

@@ -49,7 +49,7 @@ pub fn history_report(check: &Check) -> Result<String> {
         trends: check.trends.iter().map(|trend| card(trend, &check.runs)).collect::<Result<_>>()?,
         runs: newest.map(|run| RunRow { run, name: name_of(run), date: date_of(run) }).collect(),
     };
-    page::render("history.html", page)
+    page::render("history.html", page, check.short_names())
 }
 
 fn card<'a>(trend: &'a Trend, runs: &[Run]) -> Result<TrendCard<'a>> {

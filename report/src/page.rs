@@ -3,6 +3,7 @@
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use rocpd_convert::screen;
+use rocpd_query::{ShortNames, demangle};
 use serde::Serialize;
 
 use crate::{Error, Result};
@@ -24,9 +25,9 @@ const ASSETS: [(&str, &str); 5] = [
     ("timeline_js", include_str!("../assets/timeline.js")),
 ];
 
-const SHORT_NAME_WIDTH: usize = 72;
+const WORD_WIDTH: usize = 72;
 
-pub fn render(template: &str, page: impl Serialize) -> Result<String> {
+pub fn render(template: &str, page: impl Serialize, names: ShortNames) -> Result<String> {
     let mut templates = Environment::new();
     templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     for (name, source) in TEMPLATES {
@@ -38,10 +39,10 @@ pub fn render(template: &str, page: impl Serialize) -> Result<String> {
     templates.add_global("version", env!("CARGO_PKG_VERSION"));
     templates.add_filter("duration", screen::duration);
     templates.add_filter("thousands", screen::count);
-    templates.add_filter("short", short_name);
+    templates.add_filter("short", move |name: &str| names.get(name).into_owned());
+    templates.add_filter("demangled", |name: &str| demangle(name).into_owned());
     templates
         .add_filter("share", |part: f64, whole: f64| percent(if whole > 0.0 { part / whole } else { 0.0 }));
-    templates.add_filter("after_short", after_short_name);
     templates
         .add_filter("short_words", |text: &str| text.split(' ').map(shorten).collect::<Vec<_>>().join(" "));
     templates.add_filter("percent", percent);
@@ -50,26 +51,9 @@ pub fn render(template: &str, page: impl Serialize) -> Result<String> {
     templates.get_template(template).and_then(|template| template.render(Serde(page))).map_err(Error::drawing)
 }
 
-/// A name as a label. The whole of it belongs nearby.
-pub fn short_name(name: &str) -> String {
-    shorten(&screen::printable(&rocpd_query::short_name(name)))
-}
-
-/// The start of what follows the short name, by which the instances of a template differ.
-fn after_short_name(name: &str) -> String {
-    let rest = name.split_once(&short_name(name)).map_or("", |(_, rest)| rest);
-    shorten(&rest.split_inclusive("::").map(without_namespace).collect::<String>())
-}
-
-/// Drops a trailing `word::`.
-fn without_namespace(text: &str) -> &str {
-    text.strip_suffix("::")
-        .map_or(text, |rest| rest.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_'))
-}
-
 /// Keeps the start, which is where the generated kernels of BLAS libraries tell their tile sizes.
 fn shorten(word: &str) -> String {
-    word.char_indices().nth(SHORT_NAME_WIDTH).map_or(word.to_owned(), |(end, _)| format!("{}…", &word[..end]))
+    word.char_indices().nth(WORD_WIDTH).map_or(word.to_owned(), |(end, _)| format!("{}…", &word[..end]))
 }
 
 fn percent(fraction: f64) -> String {
@@ -87,15 +71,4 @@ fn signed(value: f64, show: fn(f64) -> String) -> String {
 /// JSON that cannot end the script element it stands in, nor open a comment there.
 pub fn script_json(value: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string(value).map_err(Error::drawing)?.replace('<', "\\u003c"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_instances_of_a_template_can_be_told_apart() {
-        let name = "void at::native::map<4, at::native::Add<c10::Half>>(int)";
-        assert_eq!([short_name(name), after_short_name(name)], ["map", "<4, Add<Half>>(int)"]);
-    }
 }

@@ -3,6 +3,7 @@
 use clap::Args;
 use rocpd_analysis::{KernelNames, SummaryOptions, summarize};
 use rocpd_convert::{Staging, TableFormat, TableOptions};
+use rocpd_query::ShortNames;
 
 use crate::args::{InputArgs, NamingArgs, OutputArgs, table_format};
 use crate::exit::{DONE, Outcome};
@@ -60,13 +61,21 @@ impl Summary {
             (_, true) => KernelNames::Truncated,
             _ => KernelNames::Display,
         };
-        let summary = summarize(&trace, &options)?;
+        let mut summary = summarize(&trace, &options)?;
+        let is_screen = self.format == TableFormat::Console && terminal::width().is_some();
+        if is_screen && options.kernel_names == KernelNames::Display {
+            for (_, table) in summary.tables.iter_mut().filter(|(name, _)| name.starts_with("kernels_")) {
+                *table = ShortNames::of_trace(&trace)?.shorten(table, |column| column == "Name")?;
+            }
+        }
 
         // Piped, the console format keeps the nanoseconds and headers that scripts know from AMD's tool.
         let (mut options, width) = (TableOptions::default(), terminal::width());
         (options.raw_text, options.human_units) = (self.raw_text, width.is_some());
         options.text_width =
-            Some(width.map_or(PLAIN_NAME_WIDTH, |width| width.saturating_sub(STATISTICS_WIDTH).max(36)));
+            Some(width.map_or(PLAIN_NAME_WIDTH, |width| {
+                width.saturating_sub(STATISTICS_WIDTH).max(ShortNames::WIDTH)
+            }));
         options.title = "rocpd summary".to_owned();
         let to_files = self.format != TableFormat::Console && !self.output.is_stdout();
         let files = to_files.then(|| (self.output.destination("out"), Staging::for_trace(&trace)));

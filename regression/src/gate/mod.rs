@@ -7,7 +7,7 @@ use std::path::Path;
 
 use glob::Pattern;
 pub use quantity::parse_percentage;
-use rocpd_query::short_name;
+use rocpd_query::{ShortNames, short_name};
 
 use crate::{Interval, Metric, Result, Verdict};
 
@@ -140,7 +140,9 @@ impl KernelPattern {
     }
 
     fn matches(&self, name: &str) -> bool {
-        self.pattern.matches(name) || self.pattern.matches(&short_name(name))
+        self.pattern.matches(name)
+            || self.pattern.matches(&short_name(name))
+            || ShortNames::selects(&self.text, name)
     }
 }
 

@@ -1,9 +1,10 @@
 //! What is said about a check of a history.
 
+use rocpd_query::ShortNames;
+
 use super::document::Column::{Left, Right};
 use super::document::{Document, Table};
 use super::junit::Case;
-use super::names::Names;
 use super::runs::{describe, time};
 use super::words::{self, counted, duration, percent};
 use super::{Content, Format, Render};
@@ -14,7 +15,7 @@ const MOST_ROWS: usize = 50;
 
 impl Render for Check {
     fn headline(&self) -> String {
-        let names = self.names();
+        let names = self.short_names();
         let failing = self.trends.iter().filter(|trend| trend.change.fails());
         match self.outcome {
             Outcome::Regression => {
@@ -30,17 +31,20 @@ impl Render for Check {
     }
 }
 
-fn title(trend: &Trend, names: &Names<'_>) -> String {
+fn title(trend: &Trend, names: &ShortNames) -> String {
     match trend.metric {
-        Metric::Kernel => names.short(&trend.name),
-        Metric::GpuIdle => format!("{}: {}", trend.metric, names.short(&trend.name)),
+        Metric::Kernel => names.get(&trend.name).into_owned(),
+        Metric::GpuIdle => format!("{}: {}", trend.metric, names.get(&trend.name)),
         metric => metric.to_string(),
     }
 }
 
 impl Check {
-    fn names(&self) -> Names<'_> {
-        Names::of(self.trends.iter().filter(|trend| trend.metric == Metric::Kernel).map(|trend| &*trend.name))
+    /// What its screens and pages call its kernels.
+    pub fn short_names(&self) -> ShortNames {
+        ShortNames::of(
+            self.trends.iter().filter(|trend| trend.metric == Metric::Kernel).map(|trend| &*trend.name),
+        )
     }
 
     /// The lasting shifts of gated measures, newest first, each with the level before it.
@@ -53,7 +57,7 @@ impl Check {
         shifts
     }
 
-    fn trend_table(&self, names: &Names<'_>) -> Table {
+    fn trend_table(&self, names: &ShortNames) -> Table {
         let (failing, rest): (Vec<_>, Vec<_>) = self.trends.iter().partition(|trend| trend.change.fails());
         let row = |trend: &Trend| {
             words::cells([title(trend, names), trend.launch.clone()], &trend.change, self.threshold)
@@ -66,7 +70,7 @@ impl Check {
         )
     }
 
-    fn shift_table(&self, names: &Names<'_>) -> Table {
+    fn shift_table(&self, names: &ShortNames) -> Table {
         let row = |(trend, before, after): (&Trend, &Level, &Level)| {
             let run = self.runs.get(after.first_run)?;
             let (from, to, change) =
@@ -89,7 +93,7 @@ impl Content for Check {
     const SUITE: &str = "rocpd history check";
 
     fn document(&self) -> Document {
-        let names = self.names();
+        let names = self.short_names();
         let gated = self.runs.split_last().map(|(run, earlier)| {
             format!("Checked {} against {}.", describe(run), counted(earlier.len(), "earlier run"))
         });

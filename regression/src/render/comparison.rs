@@ -1,11 +1,11 @@
 //! What is said about a comparison.
 
 use rocpd_convert::screen::{abbreviate, count};
+use rocpd_query::ShortNames;
 
 use super::document::Column::{Left, Right};
 use super::document::{Document, Table};
 use super::junit::Case;
-use super::names::Names;
 use super::words::{self, counted, duration, growth};
 use super::{Content, Format, Render};
 use crate::{Change, Comparison, KernelChange, KernelUse, Metric, Outcome, PartChange, Side};
@@ -19,7 +19,7 @@ const LEAST_PART: f64 = 0.005;
 
 impl Render for Comparison {
     fn headline(&self) -> String {
-        let names = self.names();
+        let names = self.short_names();
         // The three times tend to fail together, and the last says it best.
         let time = self
             .times
@@ -29,7 +29,8 @@ impl Render for Comparison {
         let kernels = self.kernels.iter().filter(|kernel| kernel.change.fails());
         match self.outcome {
             Outcome::Regression => words::regression(
-                time.into_iter().chain(kernels.map(|kernel| (names.short(&kernel.name), &kernel.change))),
+                time.into_iter()
+                    .chain(kernels.map(|kernel| (names.get(&kernel.name).into_owned(), &kernel.change))),
             ),
             Outcome::Pass => words::pass(self.changes()),
             Outcome::TooFewSamples => "No verdict: too few samples".to_owned(),
@@ -60,21 +61,22 @@ impl Comparison {
             .chain(self.removed.iter().map(|kernel| ("removed", Some(kernel), None)))
     }
 
-    pub(super) fn names(&self) -> Names<'_> {
+    /// What its screens and pages call its kernels.
+    pub fn short_names(&self) -> ShortNames {
         let unmatched =
             self.unmatched().flat_map(|(_, base, new)| [base, new]).flatten().map(|kernel| &*kernel.name);
-        Names::of(self.kernels.iter().map(|kernel| &*kernel.name).chain(unmatched))
+        ShortNames::of(self.kernels.iter().map(|kernel| &*kernel.name).chain(unmatched))
     }
 
     pub(super) fn unit(&self) -> &'static str {
         if self.per_step { "per step" } else { "per run" }
     }
 
-    pub(super) fn part_name(&self, part: &PartChange, names: &Names<'_>) -> String {
+    pub(super) fn part_name(&self, part: &PartChange, names: &ShortNames) -> String {
         if part.name.is_empty() {
             part.kind.clone()
         } else {
-            format!("{}: {}", part.kind, names.short(&part.name))
+            format!("{}: {}", part.kind, names.get(&part.name))
         }
     }
 
@@ -86,13 +88,17 @@ impl Comparison {
         Table::new(&words::columns(&[Left("time")], "base"), MOST_ROWS, rows)
     }
 
-    fn kernel_table(&self, names: &Names<'_>) -> Table {
+    fn kernel_table(&self, names: &ShortNames) -> Table {
         let (failing, rest): (Vec<_>, Vec<_>) = self.kernels.iter().partition(|kernel| kernel.change.fails());
         let row = |kernel: &KernelChange| {
             let [base, new] = [&kernel.base, &kernel.new].map(|side| count(side.count));
             let counts = if base == new { base } else { format!("{base} → {new}") };
-            let first =
-                [names.short(&kernel.name), launch(kernel), format!("{:.1}%", 100.0 * kernel.share), counts];
+            let first = [
+                names.get(&kernel.name).into_owned(),
+                launch(kernel),
+                format!("{:.1}%", 100.0 * kernel.share),
+                counts,
+            ];
             words::cells(first, &kernel.change, self.threshold)
         };
         let columns =
@@ -108,7 +114,7 @@ impl Comparison {
         &self,
         title: &str,
         parts: impl Iterator<Item = &'a PartChange>,
-        names: &Names<'_>,
+        names: &ShortNames,
     ) -> Table {
         let row = |part: &PartChange| {
             vec![
@@ -123,7 +129,7 @@ impl Comparison {
     }
 
     /// The parts that changed most, either way, with the one that grew most first.
-    fn path_table(&self, names: &Names<'_>) -> Table {
+    fn path_table(&self, names: &ShortNames) -> Table {
         let length: f64 = self.critical_path.iter().map(|part| part.base_ns as f64).sum();
         let matters = |part: &&PartChange| part.growth_ns().unsigned_abs() as f64 >= LEAST_PART * length;
         let mut parts: Vec<&PartChange> = self.critical_path.iter().filter(matters).collect();
@@ -133,7 +139,7 @@ impl Comparison {
         self.part_table("critical path", parts.into_iter(), names)
     }
 
-    fn unmatched_table(&self, names: &Names<'_>) -> Table {
+    fn unmatched_table(&self, names: &ShortNames) -> Table {
         let usage = |kernel: Option<&KernelUse>| match kernel.map(|kernel| (kernel, &kernel.launches[..])) {
             None | Some((_, [])) => String::new(),
             Some((kernel, [only])) => {
@@ -148,8 +154,11 @@ impl Comparison {
             std::cmp::Reverse([base, new].into_iter().flatten().map(|kernel| kernel.total_ns).max())
         });
         let row = |(what, base, new): (&str, Option<&KernelUse>, Option<&KernelUse>)| {
-            let mut both: Vec<String> =
-                [base, new].into_iter().flatten().map(|kernel| names.short(&kernel.name)).collect();
+            let mut both: Vec<String> = [base, new]
+                .into_iter()
+                .flatten()
+                .map(|kernel| names.get(&kernel.name).into_owned())
+                .collect();
             both.dedup();
             vec![both.join(" → "), what.to_owned(), usage(base), usage(new)]
         };
@@ -191,7 +200,7 @@ impl Content for Comparison {
     const SUITE: &str = "rocpd diff";
 
     fn document(&self) -> Document {
-        let names = self.names();
+        let names = self.short_names();
         let sides = [describe("base:", &self.base), describe("new: ", &self.new)];
         let (limit, confidence) = (words::threshold(self.threshold), words::threshold(self.confidence));
         let method = (self.comparisons > 0).then(|| {

@@ -38,7 +38,7 @@ impl Comparison {
         if grew < LEAST_GROWTH * length {
             return Some("The critical path did not grow.".to_owned());
         }
-        let (part, by) = (self.part_name(most, &self.names()), growth(most.growth_ns()));
+        let (part, by) = (self.part_name(most, &self.short_names()), growth(most.growth_ns()));
         let path = format!(
             "The critical path grew by {} {unit}, most of all in {part} ({by}).",
             duration(grew as i64)

@@ -5,7 +5,6 @@ mod comparison;
 mod document;
 mod explanation;
 mod junit;
-mod names;
 mod runs;
 mod words;
 

@@ -1,6 +1,7 @@
 //! The table of kernels.
 
 use rocpd_convert::screen;
+use rocpd_query::{ShortNames, demangle};
 use serde::Serialize;
 
 use super::activity::{Activity, Name, TrackKind};
@@ -24,6 +25,8 @@ pub struct KernelTable {
 
 #[derive(Serialize)]
 struct Row {
+    short_name: String,
+    /// Demangled, and cut if it is very long.
     name: String,
     calls: usize,
     total_ns: f64,
@@ -36,7 +39,7 @@ struct Row {
 
 impl KernelTable {
     /// `sections` is the number of tables that share the page.
-    pub fn of(activity: &Activity, sections: usize) -> Self {
+    pub fn of(activity: &Activity, names: &ShortNames, sections: usize) -> Self {
         let mut calls = vec![(Vec::new(), 0.0); activity.names.len()];
         activity.items(TrackKind::Queue).for_each(|item| calls[item.name as usize].0.push(item.duration()));
         activity
@@ -47,8 +50,9 @@ impl KernelTable {
                 (durations.iter().min()?, durations.iter().max()?, durations.len());
             let total_ns = durations.iter().map(|&duration| duration as f64).sum();
             let median_ns = *durations.select_nth_unstable(calls / 2).1;
-            let name = screen::abbreviate(&name.text, MOST_NAME_CHARACTERS);
-            Some(Row { name, calls, total_ns, critical_ns, min_ns, median_ns, max_ns })
+            let short_name = names.get(&name.text).into_owned();
+            let name = screen::abbreviate(&demangle(&name.text), MOST_NAME_CHARACTERS);
+            Some(Row { short_name, name, calls, total_ns, critical_ns, min_ns, median_ns, max_ns })
         };
         let mut rows: Vec<Row> = calls.into_iter().zip(&activity.names).filter_map(row).collect();
         rows.sort_by(|a, b| b.total_ns.total_cmp(&a.total_ns));

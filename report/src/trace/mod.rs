@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rocpd_analysis::{Analysis, Overview, Steps, side_by_side};
 use rocpd_convert::screen;
-use rocpd_query::{Span, Trace};
+use rocpd_query::{ShortNames, Span, Trace};
 use serde::Serialize;
 
 use self::activity::Activity;
@@ -78,6 +78,7 @@ pub fn trace_report(trace: &Trace, options: &TraceReportOptions) -> Result<Strin
     let ranks: HashMap<String, Option<i64>> = (trace.processes()?.into_iter())
         .map(|process| (process.guid, process.rank.and_then(|rank| rank.parse().ok())))
         .collect();
+    let names = ShortNames::of_trace(trace)?;
     let mut parts = trace.split();
     parts.sort_by_key(|part| {
         part.recordings().find_map(|recording| *ranks.get(&recording.guid)?).unwrap_or(i64::MAX)
@@ -86,13 +87,16 @@ pub fn trace_report(trace: &Trace, options: &TraceReportOptions) -> Result<Strin
     let mut recordings = side_by_side(shown, |part| -> Result<_> {
         let analysis = Arc::new(Analysis::of(part)?);
         let overview = analysis.overview();
-        Ok(Recording { section: Some(section(part, &analysis, &overview, options, shown.len())?), overview })
+        Ok(Recording {
+            section: Some(section(part, &analysis, &overview, &names, options, shown.len())?),
+            overview,
+        })
     })?;
     let overviews = side_by_side(listed, |part| Analysis::of(part).map(|analysis| analysis.overview()))?;
     recordings.extend(overviews.into_iter().map(|overview| Recording { overview, section: None }));
     let name = |path: &std::path::Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let files = trace.inputs().into_iter().map(|input| name(input.path())).collect();
-    page::render("trace.html", Page { timeline_only: options.timeline_only, files, recordings })
+    page::render("trace.html", Page { timeline_only: options.timeline_only, files, recordings }, names)
 }
 
 /// `sections` is the number that share the page.
@@ -100,6 +104,7 @@ fn section(
     recording: &Trace,
     analysis: &Arc<Analysis>,
     overview: &Overview,
+    names: &ShortNames,
     options: &TraceReportOptions,
     sections: usize,
 ) -> Result<Section> {
@@ -108,7 +113,7 @@ fn section(
         steps.iter().flat_map(|steps| &steps.steps).map(|step| Span { start: step.start, end: step.end });
     let activity = Activity::read(recording, analysis)?;
     let (timeline, aggregation) =
-        Timeline::new(&activity, &analysis.links(), &spans.collect::<Vec<_>>(), sections);
+        Timeline::new(&activity, names, &analysis.links(), &spans.collect::<Vec<_>>(), sections);
     let idle = overview.active.idle.iter().map(|total| (total.cause, total.duration_ns));
     let path = overview.active.path_by_kind().into_iter();
     Ok(Section {
@@ -119,7 +124,7 @@ fn section(
             .map(|(kind, duration_ns)| Part { kind: kind.as_str(), words: kind.describe(), duration_ns })
             .collect(),
         step_chart: steps.filter(|steps| steps.steps.len() > 1).map(step_chart).transpose()?,
-        kernels: KernelTable::of(&activity, sections),
+        kernels: KernelTable::of(&activity, names, sections),
         timeline: page::script_json(&timeline)?,
         aggregation,
     })

@@ -11,11 +11,10 @@ use std::collections::HashMap;
 
 use rocpd_analysis::{Evidence, Link};
 use rocpd_convert::screen;
-use rocpd_query::Span;
+use rocpd_query::{ShortNames, Span, demangle};
 use serde::Serialize;
 
 use super::activity::{Activity, Item, Track, TrackKind};
-use crate::page::short_name;
 
 /// What one page holds, over all its timelines. An item takes about 17 bytes, and a bin 10.
 const PAGE_ITEMS: usize = 200_000;
@@ -69,6 +68,7 @@ pub struct Aggregation {
 /// The names that are in use, numbered anew.
 struct Names<'a> {
     activity: &'a Activity,
+    short: &'a ShortNames,
     numbers: HashMap<u32, i64>,
     shown: Vec<[String; 3]>,
     free_bytes: usize,
@@ -80,8 +80,9 @@ impl Names<'_> {
     fn number(&mut self, name: u32) -> i64 {
         *self.numbers.entry(name).or_insert_with(|| {
             let name = &self.activity.names[name as usize];
-            let label = if name.kind == "kernel" { short_name(&name.text) } else { String::new() };
-            let entry = [label, screen::abbreviate(&name.text, TIP_NAME_WIDTH), name.kind.clone()];
+            let label =
+                if name.kind == "kernel" { self.short.get(&name.text).into_owned() } else { String::new() };
+            let entry = [label, screen::abbreviate(&demangle(&name.text), TIP_NAME_WIDTH), name.kind.clone()];
             let bytes = crate::page::script_json(&entry).map_or(0, |json| json.len());
             let Some(left) = self.free_bytes.checked_sub(bytes) else {
                 self.dropped += 1;
@@ -98,6 +99,7 @@ impl Timeline {
     /// `sections` is the number of timelines that share the page.
     pub fn new(
         activity: &Activity,
+        short: &ShortNames,
         links: &[Link],
         steps: &[Span],
         sections: usize,
@@ -114,6 +116,7 @@ impl Timeline {
         let shown = vec![["", "(one of many names)", "marker"].map(str::to_owned)];
         let mut names = Names {
             activity,
+            short,
             numbers: HashMap::new(),
             shown,
             free_bytes: PAGE_NAME_BYTES / sections,

@@ -1,6 +1,11 @@
 //! The spellings of a kernel's name.
 
+mod family;
+mod short_names;
+
 use std::borrow::Cow;
+
+pub use short_names::ShortNames;
 
 /// A small mangled name can expand without bound through back references.
 const MOST_DEMANGLED_BYTES: usize = 1 << 20;
