@@ -31,8 +31,11 @@ const STEPS: [(SchemaVersion, &str); 6] = [
 ];
 
 /// Each file only adds tables. A table that a recording lacks reads as empty, so none needs an upgrade.
-const EXTENSIONS: &[&str] =
-    &[include_str!("../extensions/001_capture.sql"), include_str!("../extensions/002_collectives.sql")];
+const EXTENSIONS: &[&str] = &[
+    include_str!("../extensions/001_capture.sql"),
+    include_str!("../extensions/002_collectives.sql"),
+    include_str!("../extensions/003_frameworks.sql"),
+];
 
 /// Why a recording could not be created or upgraded.
 #[derive(Debug, thiserror::Error)]

@@ -136,6 +136,22 @@ pub enum InputProblem {
     /// Some other kind of file.
     #[error("not a SQLite database: {0}")]
     NotSqlite(String),
+    /// A trace or other file of a known format that is not read.
+    #[error("it is {format}, which rocpd does not read; {remedy}")]
+    Foreign {
+        /// The format, in words.
+        format: &'static str,
+        /// What to do instead.
+        remedy: &'static str,
+    },
+    /// A JSON or CSV trace that breaks its format, or ends early.
+    #[error("{place}: {problem}")]
+    Malformed {
+        /// Where in the decompressed content, such as "line 3, column 14".
+        place: String,
+        /// What is wrong there.
+        problem: String,
+    },
     /// Shorter than its header says.
     #[error("the file is cut off: it has {found} of {expected} bytes; copy or record it again")]
     CutOff {

@@ -20,6 +20,7 @@ mod batch;
 mod catalogue;
 mod column;
 mod error;
+mod import;
 mod input;
 mod kernel_counters;
 mod monitor;

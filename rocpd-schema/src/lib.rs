@@ -22,6 +22,7 @@ mod error;
 mod guid;
 pub mod ids;
 pub mod legacy;
+mod recorder;
 mod recording;
 pub mod records;
 mod sql;
@@ -33,6 +34,7 @@ mod writer;
 
 pub use error::Error;
 pub use guid::Guid;
+pub use recorder::{Nesting, Recorder};
 pub use recording::{OtherTable, Recording, StoredColumn, StoredTable, recordings};
 pub use rocpd_migrations::SchemaVersion;
 pub use sql::quote_identifier;

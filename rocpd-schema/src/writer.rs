@@ -8,7 +8,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use rustc_hash::FxHashMap;
 
 use crate::ids::{EventId, StringId};
-use crate::records::{Event, InternedString, Metadata, Record};
+use crate::records::{Barrier, Event, InternedString, Metadata, Record};
 use crate::{
     Error, Guid, Recording, SchemaVersion, StoredTable, Value, quote_identifier, recordings, store_views,
 };
@@ -49,35 +49,57 @@ impl Writer {
         Self::create_with(path, guid, version, true)
     }
 
-    fn create_with(path: &Path, guid: &Guid, version: SchemaVersion, extended: bool) -> Result<Self, Error> {
+    /// As [`create_extended`](Self::create_extended), for a temporary file that only rocpd reads.
+    /// It gets no stored views, and does not survive a crash.
+    pub fn create_scratch(path: &Path, guid: &Guid, version: SchemaVersion) -> Result<Self, Error> {
         let db = connect(path, OpenFlags::SQLITE_OPEN_CREATE)?;
+        db.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
+        Self::start(db, guid, version, true)
+    }
+
+    fn create_with(path: &Path, guid: &Guid, version: SchemaVersion, extended: bool) -> Result<Self, Error> {
+        let mut writer = Self::start(connect(path, OpenFlags::SQLITE_OPEN_CREATE)?, guid, version, extended)?;
+        store_views(&writer.db)?;
+        writer.commit()?;
+        Ok(writer)
+    }
+
+    /// Commits this recording, and starts another with the same tables in the same file.
+    /// Stored views do not cover it until [`store_views`] has run again.
+    pub fn add_recording(mut self, guid: &Guid) -> Result<Self, Error> {
+        self.commit()?;
+        let extended = self.recording.stored(Barrier::TABLE).is_some();
+        Self::start(self.db, guid, self.recording.version, extended)
+    }
+
+    /// Leaves a transaction open, so that a reader finds either nothing or a whole recording.
+    fn start(db: Connection, guid: &Guid, version: SchemaVersion, extended: bool) -> Result<Self, Error> {
         let (suffix, guid) = (guid.table_suffix(), guid.to_string());
-        // One transaction, so that a reader finds either nothing or a whole recording.
         db.execute_batch("BEGIN IMMEDIATE")?;
         rocpd_migrations::migrate(&db, &suffix, &guid, None, version)?;
         if extended {
             rocpd_migrations::create_extensions(&db, &suffix, &guid)?;
         }
-        store_views(&db)?;
         let created: String = db.query_row("SELECT datetime()", [], |row| row.get(0))?;
-        let mut writer = Self::attach(db)?;
+        let recording = recordings(&db)?.into_iter().find(|recording| recording.suffix == suffix);
+        let mut writer = Self::attach(db, recording.ok_or(Error::MissingTable(InternedString::TABLE.name))?)?;
         if version > SchemaVersion::V3_0_0 {
             writer.insert(&Metadata { tag: "schema_creation_time", value: &created })?;
         }
         writer.insert(&Metadata { tag: "uuid", value: &suffix })?;
         writer.insert(&Metadata { tag: "guid", value: &guid })?;
-        writer.commit()?;
         Ok(writer)
     }
 
     /// Continues the recording in an existing file.
     pub fn open(path: &Path) -> Result<Self, Error> {
-        Self::attach(connect(path, OpenFlags::empty())?)
-    }
-
-    fn attach(db: Connection) -> Result<Self, Error> {
+        let db = connect(path, OpenFlags::empty())?;
         let [recording] = <[Recording; 1]>::try_from(recordings(&db)?)
             .map_err(|all| Error::SeveralRecordings(all.len()))?;
+        Self::attach(db, recording)
+    }
+
+    fn attach(db: Connection, recording: Recording) -> Result<Self, Error> {
         let name = |table: &str| quote_identifier(&format!("{table}{}", recording.suffix));
         let last_id = |table: &str| {
             db.query_row(&format!("SELECT COALESCE(MAX(id), 0) FROM {}", name(table)), [], |row| row.get(0))

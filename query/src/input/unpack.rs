@@ -1,4 +1,4 @@
-//! Recognises a file by its first bytes, whatever it is called, and decompresses it if need be.
+//! Recognises a file by its first bytes, whatever it is called, and decompresses or imports it if need be.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::Plain;
 use crate::storage::SQLITE_MAGIC;
-use crate::{Error, InputProblem, Result};
+use crate::{Error, InputProblem, Result, import};
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
@@ -20,6 +20,10 @@ const ALWAYS_ALLOWED_BYTES: u64 = 256 << 20;
 pub(super) fn unpack(path: &Path) -> Result<Plain> {
     let mut content = Content::of(path)?;
     let head = read_head(&mut content.bytes).map_err(|error| InputProblem::Compression(error).of(path))?;
+    if let Some(format) = import::detect(&head) {
+        let plain = Plain::scratch()?;
+        return import::import(format, head.chain(content.bytes), path, &plain.path).map(|()| plain);
+    }
     check_head(&head).map_err(|problem| problem.of(path))?;
     if content.is_plain_file {
         // Side files lie beside the target of a link.

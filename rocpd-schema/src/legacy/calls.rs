@@ -1,15 +1,13 @@
 //! Turns `rocpd_api` into regions, with their arguments and their nesting.
 
 use rusqlite::Row;
-use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::lanes::Lanes;
+use super::arguments;
 use super::source::{Source, SourceProcess, integer, text};
-use super::{NODE, arguments, store_event};
 use crate::ids::{StackId, Timestamp};
-use crate::records::{Arg, Event, Region};
-use crate::{Error, Json, Writer};
+use crate::records::Event;
+use crate::{Error, Json, Nesting, Recorder};
 
 /// A range comes before what it encloses.
 const CALLS: &str = r#"
@@ -29,42 +27,29 @@ const MARKER: &str = "UserMarker";
 pub(super) fn import(
     source: &Source<'_>,
     process: &SourceProcess,
-    lanes: &mut Lanes,
-    writer: &mut Writer,
+    recorder: &mut Recorder,
 ) -> Result<(), Error> {
     let mut statement = source.prepare(CALLS)?;
     let mut rows = statement.query((process.calls.0, process.calls.1, process.pid))?;
-    // For each thread, the calls that enclose its latest one, with their ends.
-    let mut open: FxHashMap<i64, Vec<(StackId, i64)>> = FxHashMap::default();
+    let mut nesting = Nesting::default();
     while let Some(row) = rows.next()? {
         let [id, tid, start, end] = [0, 1, 2, 3].map(|column| integer(row, column).unwrap_or_default());
         let [function, details] = [4, 5].map(|column| text(row, column).unwrap_or_default());
-        let enclosing = open.entry(tid).or_default();
-        while enclosing.pop_if(|&mut (_, until)| until < end || until <= start).is_some() {}
-        let parent_stack_id = enclosing.last().map(|&(parent, _)| parent);
-        enclosing.push((StackId(id), end));
+        let parent_stack_id = nesting.enter(tid, id, start, end).map(StackId);
 
         let is_marker = function == MARKER;
         let message = is_marker.then(|| json!({"message": details}).to_string());
         let extdata = message.as_deref().map(Json).unwrap_or_default();
         let event = Event { stack_id: Some(StackId(id)), parent_stack_id, extdata, ..Event::default() };
-        let event_id = store_event(writer, category(&function), event)?;
-        let region = Region {
-            nid: NODE,
-            pid: process.id(),
-            tid: lanes.thread(writer, tid)?,
-            start: Timestamp(start),
-            end: Timestamp(end),
-            name_id: writer.string(if is_marker { &details } else { &function })?,
-            event_id: Some(event_id),
-            ..Region::default()
-        };
-        writer.insert(&region)?;
+        let event_id = recorder.event(category(&function), event)?;
+        let name = if is_marker { &details } else { &function };
+        recorder.region(name, tid, (Timestamp(start), Timestamp(end)), event_id)?;
         if !is_marker {
-            for (position, (name, value)) in (0..).zip(&all_arguments(row, &details)) {
-                let (r#type, value) = (argument_type(name), Some(value.as_str()));
-                writer.insert(&Arg { event_id, position, r#type, name, value, ..Arg::default() })?;
-            }
+            let all = all_arguments(row, &details);
+            recorder.arguments(
+                event_id,
+                all.iter().map(|(name, value)| (argument_type(name), &**name, &**value)),
+            )?;
         }
     }
     Ok(())

@@ -2,16 +2,17 @@
 
 use rustc_hash::FxHashMap;
 
+use super::NODE;
 use super::source::{Source, integer, text};
-use super::{NODE, store_event};
 use crate::ids::{CounterId, ProcessId, Timestamp, TrackId};
 use crate::records::{Counter, CounterValue, Event, Sample, Track};
-use crate::{Error, Writer};
+use crate::{Error, Recorder, Writer};
 
 const READINGS: &str =
     "SELECT deviceType, deviceId, monitorType, value, start FROM monitor ORDER BY start, id";
 
-pub(super) fn import(source: &Source<'_>, pid: ProcessId, writer: &mut Writer) -> Result<(), Error> {
+pub(super) fn import(source: &Source<'_>, recorder: &mut Recorder) -> Result<(), Error> {
+    let pid = recorder.pid();
     let mut statement = source.prepare(READINGS)?;
     let mut rows = statement.query([])?;
     let mut series: FxHashMap<String, i64> = FxHashMap::default();
@@ -23,9 +24,10 @@ pub(super) fn import(source: &Source<'_>, pid: ProcessId, writer: &mut Writer) -
         let next = series.len() as i64 + 1;
         let id = *series.entry(name.clone()).or_insert(next);
         if id == next {
-            describe(writer, pid, id, &name, &metric)?;
+            describe(recorder.writer(), pid, id, &name, &metric)?;
         }
-        let event_id = Some(store_event(writer, "amd_smi", Event::default())?);
+        let event_id = Some(recorder.event("amd_smi", Event::default())?);
+        let writer = recorder.writer();
         let timestamp = Timestamp(integer(row, 4).unwrap_or_default());
         writer.insert(&Sample { track_id: TrackId(id), timestamp, event_id, ..Sample::default() })?;
         let value = value.trim().parse().ok();

@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::lanes::{HOST, Lanes};
 use super::source::{Source, SourceProcess, integer, text};
-use super::{NODE, arguments, store_event};
+use super::{NODE, arguments};
 use crate::ids::*;
 use crate::records::{CodeObject, Event, KernelDispatch, KernelSymbol, MemoryCopy};
-use crate::{Error, Json, Writer};
+use crate::{Error, Json, Recorder};
 
 const OPERATIONS: &str = r#"
     SELECT gpuId, queueId, op.start, op."end", type.string, description.string,
@@ -45,15 +45,15 @@ pub(super) fn import(
     process: &SourceProcess,
     short_name: fn(&str) -> String,
     lanes: &mut Lanes,
-    writer: &mut Writer,
+    recorder: &mut Recorder,
 ) -> Result<(), Error> {
     let mut importer = Importer {
-        pid: process.id(),
-        no_label: writer.string("")?,
+        pid: recorder.pid(),
+        no_label: recorder.writer().string("")?,
         always_work_items: source.has_string(SDK_BACK_END)?,
         short_name,
         lanes,
-        writer,
+        recorder,
         symbols: FxHashMap::default(),
         graphs: FxHashMap::default(),
         latest_streams: FxHashMap::default(),
@@ -64,6 +64,10 @@ pub(super) fn import(
     let mut rows = statement.query([process.pid])?;
     while let Some(row) = rows.next()? {
         let [kind, description, function] = [4, 5, 8].map(|column| text(row, column).unwrap_or_default());
+        // A barrier packet is no work.
+        if kind == "Marker" {
+            continue;
+        }
         let placement = importer.place(row, &function)?;
         if ["Copy", "Memcpy", "MEMORY_COPY"].iter().any(|prefix| kind.starts_with(prefix)) {
             let asked = integer(row, COPY + 5).and_then(arguments::copy_kind).unwrap_or_default();
@@ -83,7 +87,7 @@ struct Importer<'a> {
     always_work_items: bool,
     short_name: fn(&str) -> String,
     lanes: &'a mut Lanes,
-    writer: &'a mut Writer,
+    recorder: &'a mut Recorder,
     symbols: FxHashMap<String, KernelId>,
     graphs: FxHashMap<String, i64>,
     latest_streams: FxHashMap<QueueId, StreamId>,
@@ -107,11 +111,11 @@ struct Placement {
 impl Importer<'_> {
     fn place(&mut self, row: &Row<'_>, function: &str) -> Result<Placement, Error> {
         let [gpu, queue, start, end] = [0, 1, 2, 3].map(|column| integer(row, column).unwrap_or_default());
-        let queue = self.lanes.queue(self.writer, gpu, queue)?;
+        let queue = self.lanes.queue(self.recorder, gpu, queue)?;
         let arguments = arguments::parse(&text(row, 9).unwrap_or_default());
         let handle = text(row, 10).or(arguments::find(&arguments, "stream").map(Into::into));
         let stream = match handle.as_deref().and_then(arguments::address) {
-            Some(handle) => self.lanes.stream(self.writer, handle)?,
+            Some(handle) => self.lanes.stream(self.recorder, handle)?,
             // No stream is kept for a fill, but the tracer's queues each serve one stream at a time.
             None => self.latest_streams.get(&queue).copied().unwrap_or_default(),
         };
@@ -126,11 +130,11 @@ impl Importer<'_> {
         Ok(Placement {
             start: Timestamp(start),
             end: Timestamp(end),
-            agent: self.lanes.gpu(self.writer, gpu)?,
+            agent: self.lanes.gpu(self.recorder, gpu)?,
             queue,
             stream,
             // AMD's views drop a row without a thread.
-            thread: self.lanes.thread(self.writer, integer(row, 7).unwrap_or(self.pid.0))?,
+            thread: self.recorder.thread(integer(row, 7).unwrap_or(self.pid.0))?,
             call: integer(row, 6).map(StackId),
             graph,
         })
@@ -168,7 +172,7 @@ impl Importer<'_> {
             event_id: Some(self.event("KERNEL_DISPATCH", at)?),
             ..KernelDispatch::default()
         };
-        self.writer.insert(&dispatch)
+        self.recorder.writer().insert(&dispatch)
     }
 
     fn copy(&mut self, row: &Row<'_>, at: &Placement, direction: Option<[&str; 2]>) -> Result<(), Error> {
@@ -188,7 +192,7 @@ impl Importer<'_> {
             tid: Some(at.thread),
             start: at.start,
             end: at.end,
-            name_id: self.writer.string(&format!("MEMORY_COPY_{name}"))?,
+            name_id: self.recorder.writer().string(&format!("MEMORY_COPY_{name}"))?,
             dst_agent_id: Some(agent(1)),
             dst_address: address(COPY),
             src_agent_id: Some(agent(0)),
@@ -201,15 +205,12 @@ impl Importer<'_> {
             event_id: Some(self.event("MEMORY_COPY", at)?),
             ..MemoryCopy::default()
         };
-        self.writer.insert(&copy)
+        self.recorder.writer().insert(&copy)
     }
 
     fn event(&mut self, category: &str, at: &Placement) -> Result<EventId, Error> {
-        store_event(
-            self.writer,
-            category,
-            Event { stack_id: at.call, parent_stack_id: at.call, ..Event::default() },
-        )
+        self.recorder
+            .event(category, Event { stack_id: at.call, parent_stack_id: at.call, ..Event::default() })
     }
 
     fn symbol(&mut self, name: &str, agent: AgentId) -> Result<KernelId, Error> {
@@ -219,7 +220,7 @@ impl Importer<'_> {
         let (nid, pid) = (NODE, self.pid);
         if self.symbols.is_empty() {
             let agent_id = Some(agent);
-            self.writer.insert(&CodeObject {
+            self.recorder.writer().insert(&CodeObject {
                 id: CODE_OBJECT,
                 nid,
                 pid,
@@ -234,7 +235,7 @@ impl Importer<'_> {
             "demangled_kernel_name": name,
             "truncated_kernel_name": (self.short_name)(name),
         });
-        self.writer.insert(&KernelSymbol {
+        self.recorder.writer().insert(&KernelSymbol {
             id,
             nid,
             pid,

@@ -56,11 +56,13 @@ macro_rules! record {
 mod activity;
 mod collective;
 mod extension;
+mod framework;
 mod info;
 
 pub use activity::*;
 pub use collective::*;
 pub use extension::*;
+pub use framework::*;
 pub use info::*;
 
 /// Strips the `r#` from a field that is named like a keyword.
@@ -97,5 +99,5 @@ pub fn tables() -> impl Iterator<Item = &'static Table> {
         GraphLaunch::TABLE,
         HipEvent::TABLE,
     ];
-    STANDARD.iter().chain(extension::EXTENSIONS).chain(&[Collective::TABLE]).copied()
+    STANDARD.iter().chain(extension::EXTENSIONS).chain(&[Collective::TABLE]).chain(framework::TABLES).copied()
 }

@@ -7,6 +7,7 @@
 mod common;
 mod counters;
 mod expr;
+mod framework;
 mod gpu;
 mod host;
 mod info;
@@ -77,7 +78,7 @@ pub struct ViewColumn {
 /// Every view, each after those that it is built on.
 pub fn all() -> &'static [View] {
     static VIEWS: LazyLock<Vec<View>> = LazyLock::new(|| {
-        [info::views(), host::views(), gpu::views(), counters::views(), totals::views()]
+        [info::views(), host::views(), gpu::views(), counters::views(), framework::views(), totals::views()]
             .into_iter()
             .flatten()
             .collect()
