@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use rocpd_query::Trace;
 use rustc_hash::FxHashMap;
 
-use super::steps::{StepRow, family};
+use super::steps::{Families, StepRow};
 use crate::tables::{Column, one_batch};
 use crate::time::{add, total};
 use crate::{Analysis, IdleCause, Job, PathKind, Result, WaitTotal};
@@ -91,7 +91,7 @@ impl Totals {
     /// `critical_path`, by kind and name.
     pub fn critical_path(trace: &Trace) -> Result<Self> {
         let (sums, notices) = gather(trace, |analysis| {
-            let totals = analysis.path_totals(analysis.graph.span()).into_iter();
+            let totals = analysis.path_totals(&[analysis.graph.span()]).into_iter();
             totals
                 .map(|it| ((it.kind, it.name), Sum { count: it.count as i64, ..Sum::of(it.duration_ns) }))
                 .collect()
@@ -138,14 +138,13 @@ impl Totals {
         Ok(Self { table: one_batch(columns, &whole_ns, &rows)?, notices })
     }
 
-    /// `steps`, by name. Names that differ only in a number at their end are one.
+    /// `steps`, by name. Names that differ only in a counter, an id or a size are one.
     pub fn steps(trace: &Trace) -> Result<Self> {
         let (sums, notices) = gather(trace, |analysis| {
             let mut sums: FxHashMap<&str, RangeSum> = FxHashMap::default();
+            let families = Families::for_listing(analysis.records());
             for row in StepRow::of(analysis) {
-                sums.entry(family(&analysis.records().names[row.range.name]))
-                    .or_default()
-                    .absorb(RangeSum::of(&row));
+                sums.entry(families.label(row.range.name)).or_default().absorb(RangeSum::of(&row));
             }
             sums.into_iter().map(|(name, sum)| (name.to_owned(), sum)).collect()
         })?;
@@ -163,6 +162,7 @@ impl Totals {
             Column::integer("gpu_span_ns", |_, (_, sum)| Some(sum.gpu_ns)),
             Column::integer("gpu_busy_ns", |_, (_, sum)| Some(sum.gpu_busy_ns)),
             Column::integer("critical_ns", |_, (_, sum)| Some(sum.critical_ns)),
+            Column::integer("fills", |_, (_, sum)| Some(sum.fills)),
         ];
         Ok(Self { table: one_batch(columns, &(), &rows)?, notices })
     }
@@ -175,6 +175,7 @@ struct RangeSum {
     duration_ns: i64,
     kernels: i64,
     copies: i64,
+    fills: i64,
     gpu_ns: i64,
     gpu_busy_ns: i64,
     critical_ns: i64,
@@ -187,6 +188,7 @@ impl RangeSum {
             duration_ns: range.span.duration(),
             kernels: gpu.kernels,
             copies: gpu.copies,
+            fills: gpu.fills,
             gpu_ns: gpu.span.map_or(0, |span| span.duration()),
             gpu_busy_ns: gpu.busy_ns,
             critical_ns: gpu.critical_ns,
@@ -198,6 +200,7 @@ impl RangeSum {
         add(&mut self.duration_ns, other.duration_ns);
         add(&mut self.kernels, other.kernels);
         add(&mut self.copies, other.copies);
+        add(&mut self.fills, other.fills);
         add(&mut self.gpu_ns, other.gpu_ns);
         add(&mut self.gpu_busy_ns, other.gpu_busy_ns);
         add(&mut self.critical_ns, other.critical_ns);

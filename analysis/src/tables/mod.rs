@@ -22,6 +22,7 @@ const REGISTRY: &[Table] = &[
     Table::of_recording::<idle::Gap>(),
     Table::of_recording::<slack::SlackRow>(),
     Table::of_recording::<steps::StepRow>(),
+    Table::of_recording::<steps::IterationRow>(),
     Table::of_recording::<advice::Advice>(),
     Table::of_job::<ranks::RankRow>(),
     Table::of_job::<recordings::RecordingRow>(),

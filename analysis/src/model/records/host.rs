@@ -7,8 +7,7 @@ use rocpd_query::{Columns, Span, Trace};
 use super::{Call, Range, Records, Times, or_zero, read};
 use crate::Result;
 use crate::ids::*;
-use crate::model::vocabulary::RegionKind;
-use crate::model::vocabulary::Role;
+use crate::model::vocabulary::{RegionKind, Role, is_process_range};
 use crate::time::MICROSECOND;
 
 /// A [trivial](Role::Trivial) call shorter than this is left out.
@@ -25,13 +24,14 @@ enum Region {
 impl Records {
     /// Returns the `event_id` of each call, which its arguments refer to.
     pub(super) fn load_regions(&mut self, recording: &Trace) -> Result<Vec<i64>> {
-        let columns = ["category", "label", "tid", "start", "end", "stack_id", "event_id"];
+        let columns = ["category", "name", "label", "tid", "start", "end", "stack_id", "event_id"];
         let mut event_ids = Vec::new();
         read(recording, "regions", &columns, |batch| {
             let (categories, labels, times) =
                 (batch.texts("category")?, batch.texts("label")?, Times::of(&batch)?);
             let (tids, stacks, events) =
                 (batch.integers("tid")?, batch.integers("stack_id")?, batch.integers("event_id")?);
+            let functions = batch.texts("name")?;
             // For each label, the category that it had last, and what the two make.
             let mut regions = vec![None; labels.dictionary().len() + 1];
             for (row, span) in (0..batch.num_rows()).filter_map(|row| Some((row, times.get(row)?))) {
@@ -56,7 +56,10 @@ impl Records {
                             event_ids.push(or_zero(events, row));
                         }
                     }
-                    Region::Range(name) => self.ranges.push(Range { span, correlation, name, thread }),
+                    Region::Range(name) => {
+                        let is_process_wide = functions.get(row).is_some_and(is_process_range);
+                        self.ranges.push(Range { span, correlation, name, thread, is_process_wide });
+                    }
                     Region::Tracer => self.stalls.add(span, Some(thread), None),
                     Region::Ignored => {}
                 }

@@ -131,6 +131,8 @@ pub struct Range {
     pub correlation: i64,
     pub name: NameId,
     pub thread: ThreadId,
+    /// It was started and stopped, not pushed and popped, and so holds what any thread launches.
+    pub is_process_wide: bool,
 }
 
 #[derive(Default)]

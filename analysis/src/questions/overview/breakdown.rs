@@ -7,7 +7,7 @@ use rocpd_query::Span;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::time::{reaching, shared, total};
+use crate::time::{length, reaching, shared, total};
 use crate::{Analysis, IdleCause, PathKind};
 
 /// Two accounts of one stretch of time: busy and idle add up to it, and so does the path.
@@ -18,7 +18,7 @@ pub struct Breakdown {
     pub start: i64,
     /// When it ends.
     pub end: i64,
-    /// Its length.
+    /// Its length, without any parts between its start and its end that it leaves out.
     pub elapsed_ns: i64,
     /// The time in which any kernel or copy ran.
     pub gpu_busy_ns: i64,
@@ -26,6 +26,9 @@ pub struct Breakdown {
     pub idle: Vec<IdleTotal>,
     /// The critical path, by kind and name, the largest first.
     pub path: Vec<PathTotal>,
+    /// What it covers, in order. The steps of a phase may have those of another between them.
+    #[serde(skip)]
+    pub(crate) spans: Vec<Span>,
 }
 
 /// The idle time that has one cause.
@@ -80,25 +83,42 @@ impl Analysis {
     }
 
     pub(crate) fn breakdown_of(&self, span: Span) -> Breakdown {
-        let gaps = reaching(self.device_gaps(), span, |gap| gap.span);
-        let idle = largest_first(gaps.iter().map(|gap| (gap.cause, shared(gap.span, span))));
+        self.breakdown_over(&[span])
+    }
+
+    /// `spans` are disjoint and in order.
+    pub(crate) fn breakdown_over(&self, spans: &[Span]) -> Breakdown {
+        let idle = largest_first(spans.iter().flat_map(|&span| {
+            let gaps = reaching(self.device_gaps(), span, |gap| gap.span);
+            gaps.iter().map(move |gap| (gap.cause, shared(gap.span, span)))
+        }));
+        let elapsed_ns = length(spans);
         Breakdown {
-            start: span.start,
-            end: span.end,
-            elapsed_ns: span.duration(),
-            gpu_busy_ns: span.duration() - total(idle.iter().map(|&(_, duration)| duration)),
+            start: spans.first().map_or(0, |span| span.start),
+            end: spans.last().map_or(0, |span| span.end),
+            elapsed_ns,
+            gpu_busy_ns: elapsed_ns - total(idle.iter().map(|&(_, duration)| duration)),
             idle: idle.into_iter().map(|(cause, duration_ns)| IdleTotal { cause, duration_ns }).collect(),
-            path: self.path_totals(span),
+            path: self.path_totals(spans),
+            spans: spans.to_vec(),
         }
     }
 
-    pub(crate) fn path_totals(&self, span: Span) -> Vec<PathTotal> {
+    /// The time in `span` in which any kernel or copy ran.
+    pub(crate) fn busy_time(&self, span: Span) -> i64 {
+        let gaps = reaching(self.device_gaps(), span, |gap| gap.span);
+        span.duration() - total(gaps.iter().map(|gap| shared(gap.span, span)))
+    }
+
+    pub(crate) fn path_totals(&self, spans: &[Span]) -> Vec<PathTotal> {
         let records = self.records();
         let mut sums: FxHashMap<_, (u64, i64)> = FxHashMap::default();
-        for segment in reaching(self.path(), span, |segment| segment.span) {
-            let sum =
-                sums.entry((segment.activity.kind(records), segment.activity.label(records))).or_default();
-            *sum = (sum.0 + 1, sum.1 + shared(segment.span, span));
+        for &span in spans {
+            for segment in reaching(self.path(), span, |segment| segment.span) {
+                let key = (segment.activity.kind(records), segment.activity.label(records));
+                let sum = sums.entry(key).or_default();
+                *sum = (sum.0 + 1, sum.1 + shared(segment.span, span));
+            }
         }
         let mut totals: Vec<PathTotal> = (sums.into_iter())
             .map(|((kind, label), (count, duration_ns))| PathTotal {

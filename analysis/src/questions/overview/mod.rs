@@ -2,6 +2,7 @@
 
 mod breakdown;
 mod findings;
+mod phases;
 
 pub use self::breakdown::{Breakdown, IdleTotal, PathTotal};
 
@@ -109,6 +110,7 @@ impl Analysis {
         let mut waits = self.wait_totals(false);
         waits.retain(|wait| wait.stall_ns > 0);
         waits.truncate(COSTLIEST_WAITS);
+        let found = self.find_loop(None).ok().flatten();
         Overview {
             guid: self.guid().to_owned(),
             command: self.process().and_then(|process| process.command.clone()),
@@ -125,9 +127,9 @@ impl Analysis {
             gpus,
             copy_overlap,
             collective_overlap,
-            steps: self.step_times(None).ok().flatten(),
+            steps: found.as_ref().and_then(|found| found.times()),
             waits,
-            advice: self.advice(&active),
+            advice: self.advice(&self.advice_scope(found.as_ref())),
             active,
             notices: self.notices(),
         }

@@ -1,146 +1,194 @@
-//! Finds the range that a program repeats, and cuts the run into its steps.
+//! Cuts a run into the steps of its loop, by markers or by the kernels that repeat, and groups them into phases.
 
+mod families;
+mod grouping;
+mod launches;
+mod markers;
 mod ranges;
+mod repeats;
+mod results;
 mod table;
+mod unmarked;
 
-pub use self::table::StepRow;
+pub use self::families::Families;
+pub use self::results::{Iteration, Phase, StepTimes, Steps};
+pub use self::table::{IterationRow, StepRow};
 
-use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::Arc;
 
 use rocpd_query::Span;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 
-use crate::ids::ThreadId;
-use crate::time::{median, total};
-use crate::{Analysis, Breakdown, Error, Result};
+use self::launches::{Launch, between};
+use self::markers::Series;
+use crate::model::vocabulary::Stage;
+use crate::time::{median, total, union};
+use crate::{Analysis, Result};
 
-/// A range that is repeated this often is preferred, so that an epoch does not pass for a step.
-const MANY: usize = 5;
-
-/// The repeats of one marker range.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Steps {
-    /// The range's name, without the number that may end it.
-    pub name: String,
-    /// Each step, in order. One lasts until both its range and the GPU work launched in it have
-    /// ended, and begins no earlier than the one before it ends.
-    pub steps: Vec<Breakdown>,
+/// The steps of a run.
+pub struct Loop {
+    /// The name of the ranges that mark them, if any do.
+    pub marker: Option<String>,
+    /// In order, without overlap, and at least one.
+    pub steps: Vec<Step>,
+    pub phases: Vec<PhaseInfo>,
 }
 
-/// How long steps take.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct StepTimes {
-    /// The name of their range.
-    pub name: String,
-    /// How many there are.
-    pub count: u64,
-    /// The middle one.
-    pub median_ns: i64,
-    /// The shortest.
-    pub min_ns: i64,
-    /// The longest.
-    pub max_ns: i64,
+pub struct Step {
+    /// From its first launch, or its range's start, until its work has ended.
+    pub span: Span,
+    /// Where the time that counts for it ends: mostly with the start of the next.
+    pub until: i64,
+    /// When the host launched its work, which may be long before that ran.
+    pub launched: Span,
+    /// Its place in [`Loop::phases`].
+    pub phase: usize,
+    /// Its places in [`Analysis::launches`].
+    launches: Range<u32>,
+    /// What its marker says that it is for.
+    stage: Option<Stage>,
 }
 
-/// The name without a counter at its end: `step 12` and `ProfilerStep#3` are steps like the others.
-pub(crate) fn family(name: &str) -> &str {
-    let bare = name.trim_end_matches([')', ']']).trim_end_matches(|c: char| c.is_ascii_digit());
-    let stem = bare.trim_end_matches([' ', '#', '_', '-', ':', '=', '(', '[', '/']);
-    let has_counter = name[bare.len()..].starts_with(|c: char| c.is_ascii_digit());
-    if has_counter && !stem.is_empty() { stem } else { name }
+pub struct PhaseInfo {
+    pub name: Arc<str>,
+    /// It is no warm-up.
+    pub is_steady: bool,
 }
 
-/// The ranges of one family on one thread, without those inside another of them.
-#[derive(Default)]
-struct Series {
-    ranges: Vec<usize>,
-    duration_ns: i64,
-    end: i64,
+impl Step {
+    fn new(span: Span, launched: Span, launches: Range<usize>, stage: Option<Stage>) -> Self {
+        Self {
+            span,
+            until: span.end,
+            launched,
+            phase: 0,
+            launches: launches.start as u32..launches.end as u32,
+            stage,
+        }
+    }
+
+    /// The step with the pause that follows it.
+    pub fn tile(&self) -> Span {
+        Span { start: self.span.start, end: self.until }
+    }
+
+    fn launches(&self) -> Range<usize> {
+        self.launches.start as usize..self.launches.end as usize
+    }
+}
+
+impl Loop {
+    /// From the start of this step to that of the next.
+    pub fn period(&self, number: usize) -> Option<i64> {
+        Some(self.steps.get(number + 1)?.span.start - self.steps[number].span.start)
+    }
+
+    /// The median period of the steps that pass `test`. That of a step before a break does not count, unless all are.
+    pub fn median_period(&self, test: impl Fn(&Step) -> bool) -> Option<i64> {
+        let pairs =
+            self.steps.windows(2).filter(|pair| test(&pair[0]) && pair[0].until == pair[1].span.start);
+        let periods = median(&mut pairs.map(|pair| pair[0].tile().duration()).collect::<Vec<_>>());
+        let steps = self.steps.iter().filter(|step| test(step));
+        periods.or_else(|| median(&mut steps.map(|step| step.span.duration()).collect::<Vec<_>>()))
+    }
+
+    /// The time that counts for the steps that pass `test`, as disjoint spans in order.
+    pub fn spans(&self, test: impl Fn(&Step) -> bool) -> Vec<Span> {
+        union(self.steps.iter().filter(|step| test(step)).map(Step::tile))
+    }
+
+    pub fn is_steady(&self, step: &Step) -> bool {
+        self.phases[step.phase].is_steady
+    }
+
+    /// A long pause between two phases, as when a server has no requests, is a loss of neither.
+    fn leave_out_breaks(&mut self) {
+        for next in 1..self.steps.len() {
+            let (next_phase, next_span) = (self.steps[next].phase, self.steps[next].span);
+            let is_warm_up = !self.is_steady(&self.steps[next - 1]);
+            let step = &mut self.steps[next - 1];
+            let is_long = (step.until - step.span.end) / 2 > step.span.duration().max(next_span.duration());
+            if step.phase != next_phase && is_long && !is_warm_up {
+                step.until = step.span.end;
+            }
+        }
+    }
+}
+
+/// Moves each span's start to the end of the one before it, if that is later, and keeps them all within `run`.
+fn one_after_another(spans: impl Iterator<Item = Span>, run: Span) -> impl Iterator<Item = Span> {
+    spans.scan(run.start, move |previous_end, span| {
+        let start = span.start.clamp(*previous_end, run.end);
+        *previous_end = span.end.clamp(start, run.end);
+        Some(Span { start, end: *previous_end })
+    })
 }
 
 impl Analysis {
-    /// The steps that `name` marks, or else those of the repeated range that covers the most time.
-    pub fn steps(&self, name: Option<&str>) -> Result<Option<Steps>> {
-        Ok(self.step_spans(name)?.map(|(name, spans)| Steps {
-            name: name.to_owned(),
-            steps: spans.into_iter().map(|span| self.breakdown_of(span)).collect(),
-        }))
-    }
-
-    pub(crate) fn step_times(&self, name: Option<&str>) -> Result<Option<StepTimes>> {
-        Ok(self.step_spans(name)?.and_then(|(name, spans)| {
-            let mut times: Vec<i64> = spans.iter().map(|span| span.duration()).collect();
-            let (min_ns, max_ns) = (*times.iter().min()?, *times.iter().max()?);
-            Some(StepTimes {
-                name: name.to_owned(),
-                count: times.len() as u64,
-                median_ns: median(&mut times)?,
-                min_ns,
-                max_ns,
-            })
-        }))
-    }
-
-    fn step_spans(&self, wanted: Option<&str>) -> Result<Option<(&str, Vec<Span>)>> {
-        let records = self.records();
-        let is_exact = |name: &str| wanted == Some(name);
-        let mut all: FxHashMap<(&str, ThreadId), Series> = FxHashMap::default();
-        for (at, range) in records.ranges.iter().enumerate() {
-            let name = &*records.names[range.name];
-            let series =
-                all.entry((if is_exact(name) { name } else { family(name) }, range.thread)).or_default();
-            if range.span.end > series.end {
-                series.ranges.push(at);
-                (series.duration_ns, series.end) =
-                    (total([series.duration_ns, range.span.duration()]), range.span.end);
+    /// The steps that `marker` names; or else those of the markers, or of the kernels that repeat.
+    pub(crate) fn find_loop(&self, marker: Option<&str>) -> Result<Option<Loop>> {
+        let series = self.step_series(marker)?;
+        let mut steps = series.as_ref().map_or(Vec::new(), |series| self.marked_steps(series));
+        let launches = self.launches();
+        for step in &mut steps {
+            let places = between(&launches, step.launched.start, step.launched.end);
+            step.launches = places.start as u32..places.end as u32;
+        }
+        let is_given = marker.is_some() || series.as_ref().is_some_and(|it| it.is_declared(self.records()));
+        let mut marker = series.map(|series| series.name);
+        // A range that merely repeats, say around loading shards, must not hide the loop.
+        let reach =
+            |steps: &[Step]| steps.last().map_or(0, |last| last.launches.end - steps[0].launches.start);
+        if !is_given && (reach(&steps) as usize) < launches.len().div_ceil(2) {
+            let unmarked = self.unmarked_steps(&launches);
+            if reach(&unmarked) / 2 > reach(&steps) && self.takes_longer(&unmarked, &steps) {
+                (steps, marker) = (unmarked, None);
             }
         }
-        let mut all: Vec<(&str, Series)> =
-            all.into_iter().map(|((name, _), series)| (name, series)).collect();
-        all.sort_by_key(|(_, series)| (Reverse(series.duration_ns), series.ranges.first().copied()));
-        let chosen = match wanted {
-            Some(name) => {
-                Some(all.iter().find(|(known, _)| *known == name).ok_or_else(|| Error::UnknownStep {
-                    name: name.to_owned(),
-                    known: all.iter().take(5).map(|(name, _)| (*name).to_owned()).collect(),
-                })?)
-            }
-            None => {
-                let repeated = |times| all.iter().find(|(_, series)| series.ranges.len() >= times);
-                let covers_as_much = |(_, many): &&(&str, Series)| {
-                    repeated(2).is_some_and(|(_, few)| many.duration_ns >= few.duration_ns / 4 * 3)
-                };
-                repeated(MANY).filter(covers_as_much).or(repeated(2))
-            }
+        if steps.is_empty() {
+            return Ok(None);
+        }
+        for next in 1..steps.len() {
+            steps[next - 1].until = steps[next].span.start;
+        }
+        let phases = grouping::into_phases(&mut steps, &launches, self.records());
+        let mut found = Loop { marker, steps, phases };
+        found.leave_out_breaks();
+        Ok(Some(found))
+    }
+
+    /// Whether the GPU works longer in some steps than in others.
+    fn takes_longer(&self, some: &[Step], others: &[Step]) -> bool {
+        let busy = |steps: &[Step]| total(steps.iter().map(|step| self.busy_time(step.span)));
+        busy(some) > busy(others)
+    }
+
+    fn marked_steps(&self, series: &Series) -> Vec<Step> {
+        let (records, mut stages) = (self.records(), FxHashMap::default());
+        let step = |(&place, span): (&usize, Span)| {
+            let range = &records.ranges[place];
+            let stage =
+                *stages.entry(range.name).or_insert_with(|| Stage::of_marker(&records.names[range.name]));
+            Step::new(span, range.span, 0..0, stage)
         };
-        let Some((name, series)) = chosen else { return Ok(None) };
-        let run = self.graph.span();
-        let mut previous_end = run.start;
-        let step = |(&at, projection): (&usize, ranges::Projection)| {
-            let range = records.ranges[at].span;
-            let start = range.start.clamp(previous_end, run.end);
-            previous_end =
-                projection.span.map_or(range.end, |gpu| gpu.end.max(range.end)).clamp(start, run.end);
-            Span { start, end: previous_end }
-        };
-        Ok(Some((name, series.ranges.iter().zip(self.project(&series.ranges)).map(step).collect())))
+        series.ranges.iter().zip(self.spans_of(series)).map(step).collect()
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::family;
-
-    #[test]
-    fn a_counter_at_the_end_is_no_part_of_the_name() {
-        for name in ["step", "step 12", "step#3", "step_0", "step[4]", "step (7)", "step=1"] {
-            assert_eq!(family(name), "step");
-        }
-        for name in ["42", "f()", "a[i]", "", "étape"] {
-            assert_eq!(family(name), name);
-        }
+    fn unmarked_steps(&self, launches: &[Launch]) -> Vec<Step> {
+        let (records, turns) = (self.records(), self.repeats_in(launches));
+        let with_work = turns.iter().map(|turn| {
+            let (start, ends) =
+                (launches[turn.start].0, launches[turn.clone()].iter().map(|&(_, id)| records.work[id].end));
+            Span { start, end: ends.max().unwrap_or(start) }
+        });
+        let step = |(nth, span): (usize, Span)| {
+            let turn = &turns[nth];
+            let goes_on = turns.get(nth + 1).is_some_and(|next| next.start == turn.end);
+            let next_launch = launches.get(turn.end).map_or(i64::MAX, |&(time, _)| time);
+            let end = if goes_on { next_launch } else { next_launch.min(span.end) };
+            Step::new(span, Span { start: launches[turn.start].0, end }, turn.clone(), None)
+        };
+        one_after_another(with_work, self.graph.span()).enumerate().map(step).collect()
     }
 }

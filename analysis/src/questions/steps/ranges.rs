@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rocpd_query::Span;
-use rustc_hash::FxHashMap;
 
+use super::launches::{Launches, between};
 use crate::Analysis;
-use crate::ids::*;
+use crate::model::records::Work;
+use crate::model::vocabulary::Purpose;
 use crate::time::add;
 
 /// The GPU work of one range.
@@ -16,6 +17,7 @@ use crate::time::add;
 pub struct Projection {
     pub kernels: i64,
     pub copies: i64,
+    pub fills: i64,
     /// From its first start to its last end.
     pub span: Option<Span>,
     /// The union of its times.
@@ -34,9 +36,13 @@ struct Growing {
 }
 
 impl Growing {
-    fn add(&mut self, work: &crate::model::records::Work, critical_ns: i64) {
+    fn add(&mut self, work: &Work, purpose: Purpose, critical_ns: i64) {
         let projection = &mut self.projection;
-        *(if work.is_copy { &mut projection.copies } else { &mut projection.kernels }) += 1;
+        match purpose {
+            Purpose::Copy => projection.copies += 1,
+            Purpose::Fill => projection.fills += 1,
+            Purpose::Compute | Purpose::Collective => projection.kernels += 1,
+        }
         add(&mut projection.critical_ns, critical_ns);
         projection.span = Some(projection.span.unwrap_or(work.span()).hull(work.span()));
         let mut merged = work.span();
@@ -60,57 +66,26 @@ impl Analysis {
         if ranges.is_empty() {
             return projections;
         }
-        let (launches, critical) = (self.launches_by_thread(), self.critical_time_of_work());
+        let (launches, critical) = (Launches::of(self, ranges), self.critical_time_of_work());
         let range = |at: usize| &records.ranges[ranges[at]];
         // Inner ranges come first, and the one around them goes on from the last of those. So ranges
         // that were never closed, each around the next, do not take quadratic time.
         let mut order: Vec<usize> = (0..ranges.len()).collect();
-        order.sort_by_key(|&at| (range(at).thread, range(at).span.end, Reverse(range(at).span.start)));
-        for of_thread in order.chunk_by(|&a, &b| range(a).thread == range(b).thread) {
-            let (launches, mut growing) = (&launches[range(of_thread[0]).thread], Growing::default());
+        order.sort_by_key(|&at| (range(at).owner(), range(at).span.end, Reverse(range(at).span.start)));
+        for of_thread in order.chunk_by(|&a, &b| range(a).owner() == range(b).owner()) {
+            let (launches, mut growing) = (launches.by(range(of_thread[0]).owner()), Growing::default());
             for &at in of_thread {
-                let before = |time: i64| launches.partition_point(|&(launched, _)| launched < time);
-                let wanted = before(range(at).span.start)..before(range(at).span.end);
+                let wanted = between(launches, range(at).span.start, range(at).span.end);
                 if wanted.start > growing.launches.start || growing.launches.is_empty() {
                     growing = Growing { launches: wanted.start..wanted.start, ..Growing::default() };
                 }
                 for new in (wanted.start..growing.launches.start).chain(growing.launches.end..wanted.end) {
                     let work = launches[new].1;
-                    growing.add(&records.work[work], critical[work]);
+                    growing.add(&records.work[work], records.purpose(&records.work[work]), critical[work]);
                 }
                 (projections[at], growing.launches) = (growing.projection, wanted);
             }
         }
         projections
-    }
-
-    /// What each thread launched, or had another launch while it waited, in order.
-    fn launches_by_thread(&self) -> Vec<Vec<(i64, WorkId)>> {
-        let records = self.records();
-        // When calls are not traced, a dispatch can have the id of the range that was open.
-        let range_starts: FxHashMap<i64, i64> = match self.program.traced_calls {
-            0 => records.ranges.iter().map(|range| (range.correlation, range.span.start)).collect(),
-            _ => FxHashMap::default(),
-        };
-        let mut launches = vec![Vec::new(); records.threads.len()];
-        for (id, work) in WorkId::all(records.work.len()).zip(&records.work) {
-            let call = work.call.map(|call| &records.calls[call]);
-            let in_range = || range_starts.get(&work.correlation).copied().filter(|_| work.correlation != 0);
-            let launched = call.map(|call| call.start).or_else(in_range).unwrap_or(work.start);
-            launches[call.map_or(work.thread, |call| call.thread)].push((launched, id));
-        }
-        launches.iter_mut().for_each(|launches| launches.sort());
-        let mut delegated = vec![Vec::new(); launches.len()];
-        for handoff in &self.graph.handoffs {
-            let own: &[(i64, WorkId)] = &launches[handoff.worker];
-            let before = |time: i64| own.partition_point(|&(launched, _)| launched < time);
-            delegated[handoff.waiter]
-                .extend_from_slice(&own[before(handoff.pause.start)..before(handoff.pause.end)]);
-        }
-        for (launches, mut delegated) in launches.iter_mut().zip(delegated) {
-            launches.append(&mut delegated);
-            launches.sort();
-        }
-        launches
     }
 }
