@@ -35,9 +35,10 @@ def rank_files(traces):
 @pytest.fixture(scope="session")
 def shared():
     """Real traces, and the outputs expected of them."""
-    directory = Path(os.environ.get("ROCPD_SHARED", REPOSITORY.parent / "shared"))
-    if not directory.is_dir():
-        lack("the real traces; set ROCPD_SHARED")
+    if not os.environ.get("ROCPD_SHARED"):
+        pytest.skip("needs the real traces, and ROCPD_SHARED is not set")
+    directory = Path(os.environ["ROCPD_SHARED"])
+    assert directory.is_dir(), f"ROCPD_SHARED is set, and {directory} is missing"
     return directory
 
 

@@ -24,6 +24,8 @@ pub struct TraceOptions {
     pub host: String,
     /// How many GPUs there are. Agent 0 is the CPU, and the GPUs follow.
     pub gpus: i64,
+    /// What each GPU has in its `extdata` besides its node id, such as `cu_count`.
+    pub gpu_properties: serde_json::Value,
     /// Whether the file has the `ext_*` tables.
     pub extended: bool,
 }
@@ -31,7 +33,16 @@ pub struct TraceOptions {
 impl Default for TraceOptions {
     fn default() -> Self {
         let (version, guid, host) = (SchemaVersion::NEWEST, Guid::random(), "node1".to_owned());
-        Self { version, guid, pid: 100, rank: None, host, gpus: 1, extended: false }
+        Self {
+            version,
+            guid,
+            pid: 100,
+            rank: None,
+            host,
+            gpus: 1,
+            gpu_properties: json!({}),
+            extended: false,
+        }
     }
 }
 
@@ -96,6 +107,8 @@ pub struct TraceBuilder {
     pub pid: ProcessId,
     /// The thread that new rows belong to.
     pub tid: ThreadId,
+    /// The range that new regions lie in, or 0 for none.
+    pub parent: StackId,
     options: TraceOptions,
     last_stack: i64,
     last_dispatch: i64,
@@ -118,6 +131,7 @@ impl TraceBuilder {
             nid: NodeId(host_hash),
             pid: ProcessId(options.pid),
             tid: ThreadId(options.pid),
+            parent: StackId(0),
             options,
             last_stack: 0,
             last_dispatch: 0,
@@ -143,7 +157,8 @@ impl TraceBuilder {
         for index in 0..=self.options.gpus {
             let (kind, name, type_index) =
                 if index == 0 { ("CPU", "cpu", 0) } else { ("GPU", "gfx90a", index - 1) };
-            let properties = json!({"node_id": index, "logical_node_id": index}).to_string();
+            let mut properties = if index == 0 { json!({}) } else { self.options.gpu_properties.clone() };
+            (properties["node_id"], properties["logical_node_id"]) = (index.into(), index.into());
             self.insert(Agent {
                 id: AgentId(index),
                 nid,
@@ -153,7 +168,7 @@ impl TraceBuilder {
                 logical_index: Some(index),
                 type_index: Some(type_index),
                 name: Some(name),
-                extdata: Json(&properties),
+                extdata: Json(&properties.to_string()),
                 ..Agent::default()
             });
         }
@@ -247,7 +262,7 @@ impl TraceBuilder {
         extdata: &str,
     ) -> StackId {
         let stack = self.next_stack();
-        let event_id = self.event(category, stack, StackId(0), extdata);
+        let event_id = self.event(category, stack, self.parent, extdata);
         let (name_id, (start, end)) = (self.writer.string(name).unwrap(), self.times(&span));
         let (nid, pid, tid) = (self.nid, self.pid, self.tid);
         self.insert(Region {

@@ -1,4 +1,6 @@
 //! Things from outside the repository. A test that lacks one says so and ends; in CI it fails.
+//!
+//! The real traces are other people's, so CI may lack them. They are required where `ROCPD_SHARED` is set.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -12,17 +14,26 @@ pub fn repository() -> PathBuf {
 pub fn or_skip<T>(found: Option<T>, what: &str) -> Option<T> {
     if found.is_none() {
         assert!(std::env::var_os("CI").is_none(), "CI has to provide {what}");
-        // Written past the test runner's capture, which would hide it for a test that passes.
-        let test = std::thread::current().name().unwrap_or("a test").to_owned();
-        let _ = writeln!(std::io::stderr(), "SKIPPED {test}: it needs {what}");
+        say_skipped(what);
     }
     found
 }
 
+fn say_skipped(what: &str) {
+    // Written past the test runner's capture, which would hide it for a test that passes.
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    let _ = writeln!(std::io::stderr(), "SKIPPED {test}: it needs {what}");
+}
+
 /// A path in the collection of real traces and reference outputs that `ROCPD_SHARED` names.
 pub fn shared(relative: &str) -> Option<String> {
-    let path = std::env::var("ROCPD_SHARED").ok().map(|root| format!("{root}/{relative}"));
-    or_skip(path.filter(|path| Path::new(path).exists()), &format!("{relative} under ROCPD_SHARED"))
+    let Some(root) = std::env::var("ROCPD_SHARED").ok().filter(|root| !root.is_empty()) else {
+        say_skipped(&format!("{relative} under ROCPD_SHARED, which is not set"));
+        return None;
+    };
+    let path = format!("{root}/{relative}");
+    assert!(Path::new(&path).exists(), "ROCPD_SHARED is set, and {path} is missing");
+    Some(path)
 }
 
 /// The Python that has the packages of `tests/requirements/`, which `scripts/test` sets up.

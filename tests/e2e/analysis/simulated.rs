@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use rocpd_tests::needs;
+use rocpd_tests::Simulation;
 use serde_json::Value;
 
 use super::timeline::*;
-use crate::sandbox::{Run, Sandbox};
+use crate::sandbox::Sandbox;
 
 const EDGE_COLUMNS: [&str; 6] = [
     "wait_correlation_id",
@@ -17,21 +17,15 @@ const EDGE_COLUMNS: [&str; 6] = [
     "consumer_dispatch_id",
 ];
 
-fn simulate(sandbox: &Sandbox, name: &str, options: &str) -> Option<Value> {
-    let (generator, python) = (needs::shared("tools/make_trace.py")?, needs::program("python3")?);
-    let mut command = sandbox.command(python);
-    Run::of(
-        command
-            .args(["-B", &generator, name, "--steps", "5", "--truth", "truth.json"])
-            .args(options.split(' ')),
-    )
-    .expect(0);
-    Some(serde_json::from_str(&sandbox.read("truth.json")).unwrap())
+fn simulate(sandbox: &Sandbox, name: &str, options: &str) -> Value {
+    let truth = Simulation::with(&format!("--steps 5 {options}")).write(&sandbox.path(name));
+    serde_json::to_value(truth).unwrap()
 }
 
 fn agrees_with_the_truth(options: &str) {
     let sandbox = Sandbox::new();
-    let Some(truth) = simulate(&sandbox, FILE, options) else { return };
+    let truth = simulate(&sandbox, FILE, options);
+    assert!(rows(&truth["waits"]).len() > 50 && rows(&truth["critical_dispatch_ids"]).len() > 50);
     let sql = format!(
         "SELECT {}, evidence = 'observed' FROM dependencies WHERE kind = 'event'",
         EDGE_COLUMNS.join(", ")
@@ -44,7 +38,7 @@ fn agrees_with_the_truth(options: &str) {
             .chain([i64::from(is_observed).into()])
             .collect::<Value>()
     };
-    assert_eq!(sandbox.query(&[FILE], &sql), rows(&truth["edges"]).iter().map(true_edge).collect::<Value>());
+    assert_eq!(sandbox.query(&[FILE], &sql), rows(&truth["waits"]).iter().map(true_edge).collect::<Value>());
 
     let true_path: BTreeSet<i64> = rows(&truth["critical_dispatch_ids"]).iter().map(number).collect();
     let sql = "SELECT dispatch_id, duration, slack_ns,
@@ -60,8 +54,7 @@ fn agrees_with_the_truth(options: &str) {
     assert!(100 * wrong_ns <= true_ns, "{wrong_ns} of {true_ns} ns are wrong");
 
     for (nth, rule) in ["gemm*=0.5", "*=0.1"].into_iter().enumerate() {
-        let rerun =
-            simulate(&sandbox, &format!("rerun{nth}.db"), &format!("{options} --scale {rule}")).unwrap();
+        let rerun = simulate(&sandbox, &format!("rerun{nth}.db"), &format!("{options} --scale {rule}"));
         let answer = analyze(&sandbox, &["what-if", "-i", FILE, "--scale", rule]);
         assert_eq!([&answer["measured_ns"], &answer["replayed_ns"]], [&truth["span_ns"]; 2]);
         let (predicted, actual) = (number(&answer["predicted_ns"]), number(&rerun["span_ns"]));
@@ -83,4 +76,16 @@ fn from_event_rows() {
 fn with_more_streams_than_queues() {
     agrees_with_the_truth("--schema 3 --seed 3 --streams 8 --queues 3");
     agrees_with_the_truth("--schema 3.0.4 --seed 11 --streams 3 --queues 1");
+}
+
+#[test]
+fn kernels_that_fill_the_gpu_take_longer_beside_each_other() {
+    let sandbox = Sandbox::new();
+    let kernel_time = |name: &str, options| {
+        simulate(&sandbox, name, options);
+        number(&sandbox.query(&[name], "SELECT sum(duration) FROM kernels")[0][0])
+    };
+    let work = kernel_time("small.db", "");
+    assert_eq!(kernel_time("alone.db", "--fill-gpu --serial"), work);
+    assert!(kernel_time("competing.db", "--fill-gpu") > work * 3 / 2);
 }

@@ -1,25 +1,25 @@
-//! The gate on the reference simulator's multi-stream program, at 30 steps.
+//! The gate on the simulator's multi-stream program, at 30 steps.
 
-use rocpd_tests::needs;
+use rocpd_tests::Simulation;
 
 use super::program::{assert_has, assert_near, failures, gate, measure};
-use crate::sandbox::{Run, Sandbox};
+use crate::sandbox::Sandbox;
 
-const GEMM: &str = "gemm_MT256x128x64_MI16x16";
+const GEMM: &str = "gemm_MT128x128x64_MI16x16";
 
-/// Makes `<n>.db` for each of the argument lists, with the noise seed `n`.
-fn simulate(variants: &[&[&str]]) -> Option<Sandbox> {
-    let (python, script, sandbox) = (needs::python()?, needs::shared("tools/make_trace.py")?, Sandbox::new());
-    for (seed, variant) in variants.iter().enumerate() {
-        let args = ["-B", &script, &format!("{seed}.db"), "--steps", "30", "--noise-seed", &seed.to_string()];
-        Run::of(sandbox.command(&python).args(args).args(*variant)).expect(0);
+/// Makes `<n>.db` for each list of flags, with the noise seed `n`.
+fn simulate(variants: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for (seed, flags) in variants.iter().enumerate() {
+        Simulation::with(&format!("--steps 30 --noise-seed {seed} {flags}"))
+            .write(&sandbox.path(format!("{seed}.db")));
     }
-    Some(sandbox)
+    sandbox
 }
 
 #[test]
 fn twenty_pairs_that_differ_only_in_noise_raise_no_alarm() {
-    let Some(sandbox) = simulate(&[&[][..]; 7]) else { return };
+    let sandbox = simulate(&[""; 7]);
     let pairs = (0..7).flat_map(|base| (0..base).map(move |new| (base, new)));
     for (base, new) in pairs.take(20) {
         let result =
@@ -32,8 +32,7 @@ fn twenty_pairs_that_differ_only_in_noise_raise_no_alarm() {
 
 #[test]
 fn a_slower_kernel_and_lost_overlap_are_caught_and_an_improvement_passes() {
-    let variants: [&[&str]; 4] = [&[], &["--scale", "gemm*=1.1"], &["--serial"], &["--scale", "gemm*=0.8"]];
-    let Some(sandbox) = simulate(&variants) else { return };
+    let sandbox = simulate(&["", "--scale gemm*=1.1", "--serial", "--scale gemm*=0.8"]);
     let against = |new| ["diff", "--base", "0.db", "--new", new];
 
     let slower = gate(&sandbox, &against("1.db"));
