@@ -4,7 +4,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,12 +40,6 @@ def once(*commands: Command) -> Cost:
     return Cost(seconds, cpu_seconds, user_seconds, max(usage.ru_maxrss for _, _, usage in ended) / 1024)
 
 
-def in_turns(*measures: Callable[[], Cost]) -> list[Cost]:
-    """The best of three for each. They take turns, so that a machine whose speed drifts treats all alike."""
-    rounds = [[measure() for measure in measures] for _ in range(3)]
-    return [min(costs) for costs in zip(*rounds, strict=True)]
-
-
 def heading(title: str, *columns: str) -> None:
     print(f"\n### {title}\n")
     row(*columns)
@@ -58,3 +52,11 @@ def row(*cells: str) -> None:
 
 def duration(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 0.1 else f"{seconds:.2f} s"
+
+
+def times(costs: list[Cost]) -> list[str]:
+    return [duration(cost.seconds) for cost in costs]
+
+
+def usage(cost: Cost) -> tuple[str, str]:
+    return f"{cost.resident_mb:.0f} MB", f"{cost.cpu_seconds / cost.seconds:.1f}"
