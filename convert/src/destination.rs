@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 /// A directory and a base name: `-d` and `-o`. The name may have directories of its own, or be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Destination {
-    directory: PathBuf,
-    name: String,
+    pub(crate) directory: PathBuf,
+    pub(crate) name: String,
 }
 
 impl Destination {

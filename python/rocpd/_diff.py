@@ -59,4 +59,4 @@ def diff(
         raise ValueError(f"the threshold is a fraction such as 0.05, not {threshold}")
     before, after = (side if isinstance(side, Trace) else open(side) for side in (base, new))
     gate = (None if budgets is None else os.fspath(budgets), threshold)
-    return Comparison(_native.diff(before._handle, after._handle, (step, warmup), gate))
+    return Comparison(_native.diff(before._handle, after._handle, step, warmup, *gate))

@@ -8,13 +8,12 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._native import short_name, show_duration
+from ._native import short_names, show_duration
 from .results import Overview
 
 if TYPE_CHECKING:
     from ._trace import Trace
 
-COUNTED = ("kernels", "memory_copies", "regions", "markers", "samples", "pmc_events")
 TOP_KERNELS = 8
 TOP_ADVICE = 3
 
@@ -32,14 +31,11 @@ class Frame:
 
 
 def overview(trace: Trace) -> str:
-    recordings = len(_native.recordings(trace._handle))
-    counts = {"recordings": recordings} | {name.replace("_", " "): trace.count(name) for name in COUNTED}
-    facts = {name: f"{count:,}" for name, count in counts.items() if count}
-    if span := trace.span:
-        facts = {"span": show_duration(span[1] - span[0])} | facts
-    parts = [f"<b>{escape(repr(trace)[1:-1])}</b>", _table(facts, [list(facts.values())]), _kernels(trace)]
+    facts = trace.info().to_pylist()
+    listed = _table([], ([fact["name"], fact["text"]] for fact in facts))
+    parts = [f"<b>{escape(repr(trace)[1:-1])}</b>", listed, _kernels(trace)]
     # The analysis of every rank is too much work to start by merely naming a trace.
-    if recordings == 1 and counts["kernels"]:
+    if len(_native.recordings(trace._handle)) == 1 and trace.count("kernels"):
         parts += map(_findings, trace.overviews())
     return f"<div>{''.join(parts)}</div>"
 
@@ -48,15 +44,16 @@ def _kernels(trace: Trace) -> str:
     kernels = trace.summary(categories=["KERNEL"]).get("kernels_summary")
     if kernels is None:
         return ""
+    names = short_names([name or "" for name in kernels["Name"].to_pylist()])
     rows = [
         (
-            short_name(row["Name"] or ""),
+            name,
             f"{row['Calls']:,}",
             show_duration(row["DURATION (nsec)"]),
             show_duration(row["AVERAGE (nsec)"]),
             f"{row['PERCENT (INC)']:.1f}%",
         )
-        for row in kernels.slice(0, TOP_KERNELS).to_pylist()
+        for name, row in zip(names, kernels.slice(0, TOP_KERNELS).to_pylist(), strict=False)
     ]
     return _table(["kernel", "calls", "total", "mean", "share"], rows)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Any
 
 from ._types import AgentIndex, AnyPath
 
@@ -28,24 +29,15 @@ class Exports(ABC):
         raw_text: bool = False,
     ) -> list[Path]:
         """Writes AMD's CSV files, such as `<name>_kernel_trace.csv`."""
-        return self._export(
-            directory,
-            format="csv",
-            name=name,
-            analysis=analysis,
-            naming=(agent_index, kernel_rename),
-            split_regions=split_regions,
-            extra_columns=extra_columns,
-            raw_text=raw_text,
-        )
+        return self._export(**_arguments(locals()), format="csv")
 
     def to_parquet(self, directory: AnyPath, name: str = "out", *, analysis: bool = False) -> list[Path]:
         """Writes `<name>_<view>.parquet` for each view that has rows."""
-        return self._export(directory, format="parquet", name=name, analysis=analysis)
+        return self._export(**_arguments(locals()), format="parquet")
 
     def to_arrow(self, directory: AnyPath, name: str = "out", *, analysis: bool = False) -> list[Path]:
         """Writes `<name>_<view>.arrow` for each view that has rows."""
-        return self._export(directory, format="arrow", name=name, analysis=analysis)
+        return self._export(**_arguments(locals()), format="arrow")
 
     def to_dataset(self, directory: AnyPath, run: str, *, analysis: bool = False) -> list[Path]:
         """Adds to a Hive-partitioned Parquet dataset: `<view>/run=<run>/rank=<rank>/`."""
@@ -68,20 +60,7 @@ class Exports(ABC):
         split_size: int | None = None,
     ) -> list[Path]:
         """Writes `<name>_results.pftrace`, or numbered parts of at most `split_size` bytes."""
-        return self._export(
-            directory,
-            format="perfetto",
-            name=name,
-            analysis=analysis,
-            naming=(agent_index, kernel_rename),
-            group_by_queue=group_by_queue,
-            annotate_args=annotate_args,
-            annotate_pmc=annotate_pmc,
-            annotate_kfd=annotate_kfd,
-            dependencies=dependencies,
-            compress=compress,
-            split_size=split_size,
-        )
+        return self._export(**_arguments(locals()), format="perfetto")
 
     def to_otf2(
         self,
@@ -92,11 +71,15 @@ class Exports(ABC):
         kernel_rename: bool = False,
     ) -> list[Path]:
         """Writes the archive `<name>_results.otf2`. It needs the OTF2 library."""
-        naming = (agent_index, kernel_rename)
-        return self._export(directory, format="otf2", name=name, analysis=False, naming=naming)
+        return self._export(**_arguments(locals()), format="otf2")
 
     @abstractmethod
-    def _export(self, directory: AnyPath, **job: object) -> list[Path]: ...
+    def _export(self, directory: AnyPath, **request: object) -> list[Path]: ...
+
+
+def _arguments(local_names: dict[str, Any]) -> dict[str, Any]:
+    """A method's arguments. The converters know their options by the same names."""
+    return {name: value for name, value in local_names.items() if name != "self"}
 
 
 def checked_run(run: str) -> str:

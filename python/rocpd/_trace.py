@@ -79,6 +79,10 @@ class Trace(Exports):
         """The name of each view, analysis table and base table, and what one row of it is."""
         return dict(_native.tables(self._handle))
 
+    def info(self) -> pa.Table:
+        """The facts of `rocpd info`: each one's `name`, `value` and `text`."""
+        return _arrow.table(_native.facts(self._handle))
+
     def window(
         self,
         start: Time | None = None,
@@ -164,8 +168,8 @@ class Trace(Exports):
         """The report's timeline, for a notebook to show inline. `height` is in pixels."""
         return _display.Frame(_native.report(self._handle, True), height)
 
-    def _export(self, directory: AnyPath, **job: object) -> list[Path]:
-        paths, notices = _native.export(self._handle, os.fspath(directory), job)
+    def _export(self, directory: AnyPath, **request: object) -> list[Path]:
+        paths, notices = _native.export(self._handle, os.fspath(directory), request)
         self._tell()
         notify(notices)
         return paths

@@ -13,7 +13,6 @@ use crate::arrow::Table;
 use crate::call::call;
 use crate::error::Result;
 use crate::gather::Gather;
-use crate::handle::Handle;
 use crate::json::Json;
 use crate::trace::Opened;
 
@@ -44,15 +43,13 @@ impl SummaryChoices {
 }
 
 /// The tallies of `trace`, for [`add_summaries`].
-pub fn summary_part(
-    py: Python<'_>,
-    trace: Handle<Opened>,
-    choices: Json<SummaryChoices>,
-) -> PyResult<String> {
-    call(py, trace.monitor(), || Ok(serde_json::to_string(&SummaryPart::of(&trace, &choices.0.options())?)?))
+#[pyfunction]
+pub fn summary_part(py: Python<'_>, trace: &Opened, choices: Json<SummaryChoices>) -> PyResult<String> {
+    call(py, trace.monitor(), || Ok(serde_json::to_string(&SummaryPart::of(trace, &choices.0.options())?)?))
 }
 
 /// The tables with their names, and the number of suspect rows that they leave out.
+#[pyfunction]
 pub fn add_summaries(
     py: Python<'_>,
     parts: Vec<String>,
@@ -65,13 +62,15 @@ pub fn add_summaries(
     })
 }
 
-pub fn overviews(py: Python<'_>, trace: Handle<Opened>) -> PyResult<Json<Vec<Overview>>> {
-    call(py, trace.monitor(), || Ok(Json(rocpd_analysis::overviews(&trace)?)))
+#[pyfunction]
+pub fn overviews(py: Python<'_>, trace: &Opened) -> PyResult<Json<Vec<Overview>>> {
+    call(py, trace.monitor(), || Ok(Json(trace.job.overviews()?)))
 }
 
+#[pyfunction]
 pub fn what_if(
     py: Python<'_>,
-    trace: Handle<Opened>,
+    trace: &Opened,
     scale: Vec<(String, f64)>,
     launch_overhead: bool,
 ) -> PyResult<Json<WhatIf>> {
@@ -79,17 +78,17 @@ pub fn what_if(
         let rules = scale.iter().map(|(pattern, factor)| Ok(ScaleRule::new(pattern, *factor)?));
         let scenario =
             Scenario { scale: rules.collect::<Result<_>>()?, no_launch_overhead: !launch_overhead };
-        Ok(Json(rocpd_analysis::what_if(&trace, &scenario)?))
+        Ok(Json(trace.job.what_if(&scenario)?))
     })
 }
 
 /// What [`match_ranks`] needs to know of `trace`.
-pub fn rank_profiles(py: Python<'_>, trace: Handle<Opened>, step: Option<String>) -> PyResult<String> {
-    call(py, trace.monitor(), || {
-        Ok(serde_json::to_string(&rocpd_analysis::rank_profiles(&trace, step.as_deref())?)?)
-    })
+#[pyfunction]
+pub fn rank_profiles(py: Python<'_>, trace: &Opened, step: Option<String>) -> PyResult<String> {
+    call(py, trace.monitor(), || Ok(serde_json::to_string(&trace.job.rank_profiles(step.as_deref())?)?))
 }
 
+#[pyfunction]
 pub fn match_ranks(py: Python<'_>, profiles: Vec<String>) -> PyResult<Json<Ranks>> {
     call(py, &Monitor::default(), || {
         Ok(Json(Ranks::of(parse_each::<Vec<RankProfile>>(&profiles)?.into_iter().flatten().collect())))

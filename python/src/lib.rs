@@ -1,7 +1,7 @@
 //! `rocpd._native`: the crates, as plain functions. The package in `python/rocpd` gives them their shape.
 //!
 //! Tables cross over through Arrow's C stream interface, options and other results as JSON, and
-//! what has state as a handle. `_native.pyi` has the signatures.
+//! what has state as an opaque object. `_native.pyi` has the signatures.
 
 mod analysis;
 mod arrow;
@@ -11,9 +11,7 @@ mod convert;
 mod diff;
 mod error;
 mod gather;
-mod handle;
 mod json;
-mod module;
 mod sql;
 mod trace;
 
@@ -23,41 +21,26 @@ use pyo3::prelude::*;
 #[global_allocator]
 static ALLOCATOR: rocpd_spill::Allocator = rocpd_spill::Allocator;
 
-fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module::add_functions! { module:
-        analysis::summary_part(trace, choices),
-        analysis::add_summaries(parts, choices),
-        analysis::overviews(trace),
-        analysis::what_if(trace, scale, launch_overhead),
-        analysis::rank_profiles(trace, step),
-        analysis::match_ranks(profiles),
-        command::run(args),
-        command::expand_placeholders(text),
-        command::short_name(name),
-        command::show_duration(nanoseconds),
-        command::remove_temporaries(),
-        convert::export(trace, directory, job),
-        convert::report(trace, timeline_only),
-        diff::diff(base, new, sampling, gate),
-        diff::regressed(comparison),
-        diff::headline(comparison),
-        diff::render(comparison, format),
-        sql::connect(trace),
-        sql::query_table(session, sql, parameters),
-        sql::query_rows(session, sql, parameters),
-        sql::next_rows(rows),
-        trace::expand_inputs(items),
-        trace::open_trace(paths, memory_limit),
-        trace::within(trace, start, end, overlapping),
-        trace::paths(trace),
-        trace::recordings(trace),
-        trace::notices(trace),
-        trace::span(trace),
-        trace::tables(trace),
-        trace::count(trace, table),
-        trace::read_table(trace, choice),
-        trace::start_stream(trace, choice),
-        trace::next_batch(stream),
-    }
-    module.add("VERSION", env!("CARGO_PKG_VERSION"))
+#[pymodule(name = "_native")]
+mod native {
+    #[pymodule_export]
+    use crate::analysis::{add_summaries, match_ranks, overviews, rank_profiles, summary_part, what_if};
+    #[pymodule_export]
+    use crate::command::{
+        expand_placeholders, remove_temporaries, run, short_name, short_names, show_duration,
+    };
+    #[pymodule_export]
+    use crate::convert::{export, report};
+    #[pymodule_export]
+    use crate::diff::{diff, headline, regressed, render};
+    #[pymodule_export]
+    use crate::sql::{connect, next_rows, query_rows, query_table};
+    #[pymodule_export]
+    use crate::trace::{
+        count, expand_inputs, facts, next_batch, notices, open_trace, paths, read_table, recordings, span,
+        start_stream, tables, within,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -14,10 +14,10 @@ use crate::arrow::Table;
 use crate::call::call;
 use crate::error::{Failure, Result};
 use crate::gather::Gather;
-use crate::handle::Handle;
 use crate::trace::Opened;
 
 /// The statements of one connection take turns.
+#[pyclass(frozen)]
 pub struct Connection {
     session: Mutex<Session>,
     monitor: Monitor,
@@ -45,14 +45,16 @@ impl Connection {
     }
 }
 
-pub fn connect(py: Python<'_>, trace: Handle<Opened>) -> PyResult<Handle<Connection>> {
-    let session = call(py, trace.monitor(), || Ok(Session::new(&trace)?))?;
-    Ok(Handle::new(Connection { session: Mutex::new(session), monitor: trace.monitor().clone() }))
+#[pyfunction]
+pub fn connect(py: Python<'_>, trace: &Opened) -> PyResult<Connection> {
+    let session = call(py, trace.monitor(), || Ok(Session::new(trace)?))?;
+    Ok(Connection { session: Mutex::new(session), monitor: trace.monitor().clone() })
 }
 
+#[pyfunction]
 pub fn query_table(
     py: Python<'_>,
-    connection: Handle<Connection>,
+    connection: &Connection,
     sql: &str,
     arguments: Arguments,
 ) -> PyResult<Table> {
@@ -69,24 +71,27 @@ pub fn query_table(
 }
 
 /// The rows of a result that Python has yet to fetch.
-type Rows = Handle<Mutex<VecDeque<RecordBatch>>>;
+#[pyclass(frozen)]
+pub struct Rows(Mutex<VecDeque<RecordBatch>>);
 
 /// Also returns the names of the columns.
+#[pyfunction]
 pub fn query_rows(
     py: Python<'_>,
-    connection: Handle<Connection>,
+    connection: &Connection,
     sql: &str,
     arguments: Arguments,
 ) -> PyResult<(Rows, Vec<String>)> {
     let batches = call(py, &connection.monitor, || connection.query(sql, &arguments))?;
     let fields = batches.front().into_iter().flat_map(|batch| batch.schema_ref().fields());
     let columns = fields.map(|field| field.name().clone()).collect();
-    Ok((Handle::new(Mutex::new(batches)), columns))
+    Ok((Rows(Mutex::new(batches)), columns))
 }
 
 /// The next few thousand. Each value keeps the type that SQLite gave it.
-pub fn next_rows(py: Python<'_>, rows: Rows) -> PyResult<Option<Vec<Bound<'_, PyTuple>>>> {
-    let Some(batch) = rows.lock().unwrap_or_else(PoisonError::into_inner).pop_front() else {
+#[pyfunction]
+pub fn next_rows<'py>(py: Python<'py>, rows: &Rows) -> PyResult<Option<Vec<Bound<'py, PyTuple>>>> {
+    let Some(batch) = rows.0.lock().unwrap_or_else(PoisonError::into_inner).pop_front() else {
         return Ok(None);
     };
     let cells = Cells::of_batch(&batch).map_err(Failure::from)?;

@@ -6,25 +6,25 @@ use std::sync::{Mutex, PoisonError};
 
 use arrow_array::RecordBatch;
 use pyo3::prelude::*;
-use rocpd_analysis::Tables;
+use rocpd_analysis::Job;
 use rocpd_query::{Batches, Bound, Monitor, OpenOptions, Scan, Trace, Window};
 
 use crate::arrow::Table;
 use crate::call::call;
 use crate::error::Result;
 use crate::gather::Gather;
-use crate::handle::Handle;
 
-/// A trace with the tables of the analysis.
+/// A trace with the tables of the analysis, and the job whose graphs answer every question about it.
+#[pyclass(frozen, name = "Trace")]
 pub struct Opened {
     trace: Trace,
-    tables: Tables,
+    pub job: Job,
 }
 
 impl Opened {
-    fn handle(trace: Trace) -> Handle<Self> {
-        let tables = Tables::of(&trace);
-        Handle::new(Self { trace: tables.add_to(trace), tables })
+    fn new(trace: &Trace) -> Self {
+        let job = Job::of(trace);
+        Self { trace: job.with_tables(), job }
     }
 }
 
@@ -36,18 +36,16 @@ impl Deref for Opened {
     }
 }
 
+#[pyfunction]
 pub fn expand_inputs(py: Python<'_>, items: Vec<PathBuf>) -> PyResult<Vec<PathBuf>> {
     call(py, &Monitor::default(), || Ok(rocpd_query::expand_inputs(items)?))
 }
 
-pub fn open_trace(
-    py: Python<'_>,
-    paths: Vec<PathBuf>,
-    memory_limit: Option<u64>,
-) -> PyResult<Handle<Opened>> {
+#[pyfunction]
+pub fn open_trace(py: Python<'_>, paths: Vec<PathBuf>, memory_limit: Option<u64>) -> PyResult<Opened> {
     let mut options = OpenOptions::default();
     options.memory_limit = memory_limit.unwrap_or(options.memory_limit);
-    call(py, &options.monitor.clone(), || Ok(Opened::handle(Trace::open_with(paths, options)?)))
+    call(py, &options.monitor.clone(), || Ok(Opened::new(&Trace::open_with(paths, options)?)))
 }
 
 /// One end of a window: a time as the command line spells it, or a marker's message.
@@ -57,45 +55,52 @@ fn bound((time, marker): End) -> Result<Option<Bound>> {
     Ok(time.map(|time| time.parse()).transpose()?.or(marker.map(Bound::Marker)))
 }
 
-pub fn within(
-    py: Python<'_>,
-    trace: Handle<Opened>,
-    start: End,
-    end: End,
-    overlapping: bool,
-) -> PyResult<Handle<Opened>> {
+#[pyfunction]
+pub fn within(py: Python<'_>, trace: &Opened, start: End, end: End, overlapping: bool) -> PyResult<Opened> {
     call(py, trace.monitor(), || {
         let window = Window { start: bound(start)?, end: bound(end)?, overlapping };
-        Ok(Opened::handle(trace.within(&window)?))
+        Ok(Opened::new(&trace.within(&window)?))
     })
 }
 
-pub fn paths(_: Python<'_>, trace: Handle<Opened>) -> PyResult<Vec<PathBuf>> {
-    Ok(trace.inputs().into_iter().map(|input| input.path().to_owned()).collect())
+#[pyfunction]
+pub fn paths(trace: &Opened) -> Vec<PathBuf> {
+    trace.inputs().into_iter().map(|input| input.path().to_owned()).collect()
 }
 
 /// The guid and the schema version of each.
-pub fn recordings(_: Python<'_>, trace: Handle<Opened>) -> PyResult<Vec<(String, String)>> {
-    Ok(trace.recordings().map(|recording| (recording.guid.clone(), recording.version.to_string())).collect())
+#[pyfunction]
+pub fn recordings(trace: &Opened) -> Vec<(String, String)> {
+    trace.recordings().map(|recording| (recording.guid.clone(), recording.version.to_string())).collect()
 }
 
 /// Those of opening it, and of the recordings that have been analysed so far.
-pub fn notices(py: Python<'_>, trace: Handle<Opened>) -> PyResult<Vec<String>> {
-    Ok([trace.notices(), &py.detach(|| trace.tables.notices())].concat())
+#[pyfunction]
+pub fn notices(py: Python<'_>, trace: &Opened) -> PyResult<Vec<String>> {
+    Ok([trace.notices(), &py.detach(|| trace.job.notices())].concat())
 }
 
-pub fn span(py: Python<'_>, trace: Handle<Opened>) -> PyResult<Option<(i64, i64)>> {
+#[pyfunction]
+pub fn span(py: Python<'_>, trace: &Opened) -> PyResult<Option<(i64, i64)>> {
     let span =
         call(py, trace.monitor(), || Ok(trace.window().map(|window| window.span).or(trace.bounds()?)))?;
     Ok(span.map(|span| (span.start, span.end)))
 }
 
-/// The name and the description of each.
-pub fn tables(_: Python<'_>, trace: Handle<Opened>) -> PyResult<Vec<(String, String)>> {
-    Ok(trace.tables().into_iter().map(|table| (table.name, table.description)).collect())
+/// The table of `rocpd info`.
+#[pyfunction]
+pub fn facts(py: Python<'_>, trace: &Opened) -> PyResult<Table> {
+    call(py, trace.monitor(), || Ok(Table(Gather::one(&rocpd_convert::facts(trace)?)?)))
 }
 
-pub fn count(py: Python<'_>, trace: Handle<Opened>, table: &str) -> PyResult<u64> {
+/// The name and the description of each.
+#[pyfunction]
+pub fn tables(trace: &Opened) -> Vec<(String, String)> {
+    trace.tables().into_iter().map(|table| (table.name, table.description)).collect()
+}
+
+#[pyfunction]
+pub fn count(py: Python<'_>, trace: &Opened, table: &str) -> PyResult<u64> {
     call(py, trace.monitor(), || Ok(trace.scan(table).count()?))
 }
 
@@ -110,37 +115,34 @@ fn scan(trace: &Trace, (table, columns, sorted): Choice) -> Scan {
     }
 }
 
-pub fn read_table(py: Python<'_>, trace: Handle<Opened>, choice: Choice) -> PyResult<Table> {
+#[pyfunction]
+pub fn read_table(py: Python<'_>, trace: &Opened, choice: Choice) -> PyResult<Table> {
     call(py, trace.monitor(), || {
-        let scan = scan(&trace, choice);
+        let scan = scan(trace, choice);
         let mut all = Gather::new(scan.schema()?);
         scan.run(Ok, |batch| all.add(&batch))?;
         Ok(Table(all.finish()?))
     })
 }
 
+#[pyclass(frozen)]
 pub struct Stream {
     batches: Mutex<Batches>,
     monitor: Monitor,
 }
 
 /// Also returns a table without rows, for its schema.
-pub fn start_stream(
-    py: Python<'_>,
-    trace: Handle<Opened>,
-    choice: Choice,
-) -> PyResult<(Handle<Stream>, Table)> {
+#[pyfunction]
+pub fn start_stream(py: Python<'_>, trace: &Opened, choice: Choice) -> PyResult<(Stream, Table)> {
     call(py, trace.monitor(), || {
-        let scan = scan(&trace, choice);
+        let scan = scan(trace, choice);
         let empty = Table(RecordBatch::new_empty(scan.schema()?));
-        Ok((
-            Handle::new(Stream { batches: Mutex::new(scan.batches()?), monitor: trace.monitor().clone() }),
-            empty,
-        ))
+        Ok((Stream { batches: Mutex::new(scan.batches()?), monitor: trace.monitor().clone() }, empty))
     })
 }
 
-pub fn next_batch(py: Python<'_>, stream: Handle<Stream>) -> PyResult<Option<Table>> {
+#[pyfunction]
+pub fn next_batch(py: Python<'_>, stream: &Stream) -> PyResult<Option<Table>> {
     call(py, &stream.monitor, || {
         let batch = stream.batches.lock().unwrap_or_else(PoisonError::into_inner).next().transpose()?;
         Ok(batch.as_ref().map(Gather::one).transpose()?.map(Table))

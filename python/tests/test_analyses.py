@@ -3,6 +3,7 @@
 import json
 import types
 import typing
+from pathlib import Path
 
 import pytest
 
@@ -132,3 +133,19 @@ def test_a_diff_passes_within_its_budget(sample, tmp_path):
     assert not rocpd.diff(sample, SLOWER, budgets=tmp_path / "budgets.toml").regressed
     with pytest.raises(rocpd.InputNotFoundError, match="absent.toml"):
         rocpd.diff(sample, SLOWER, budgets="absent.toml")
+
+
+def test_a_graph_is_built_once_whatever_is_asked(sample):
+    copy = Path("copy.db")
+    copy.write_bytes(SAMPLE.read_bytes())
+    trace = rocpd.open(copy)
+    overviews = trace.overviews()
+    # Without its file, no second graph could be built.
+    copy.unlink()
+    assert trace.overviews() == overviews
+    assert trace.what_if({"gemm*": 0.5}) == sample.what_if({"gemm*": 0.5})
+    assert trace.table("critical_path") == sample.table("critical_path")
+
+
+def test_info_is_that_of_the_command(sample):
+    assert sample.info().to_pylist() == json.loads(cli("info", "-i", SAMPLE, "-f", "json").stdout)

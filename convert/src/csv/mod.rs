@@ -18,10 +18,12 @@ use crate::table::{Output, Sink};
 use crate::{Destination, Naming, Result, StagedFile, Staging, Written};
 
 /// How a trace is written as CSV. The default gives the files of AMD's tool.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct CsvOptions {
     /// What agents and kernels are called.
+    #[serde(skip)]
     pub naming: Naming,
     /// Whether there is a file per API, as in ROCm 7.0, in place of `regions_trace.csv`.
     pub split_regions: bool,

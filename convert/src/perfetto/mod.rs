@@ -37,10 +37,12 @@ const GRAINS_PER_PART: u64 = 1024;
 const MOST_FITTINGS: usize = 5;
 
 /// What goes into a Perfetto trace.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct PerfettoOptions {
     /// How kernels and agents are named.
+    #[serde(skip)]
     pub naming: Naming,
     /// Whether kernels go on a track for each hardware queue, not for each stream.
     pub group_by_queue: bool,

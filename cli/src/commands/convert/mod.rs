@@ -5,9 +5,9 @@ mod timelines;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use rocpd_convert::{CsvOptions, Staging, Written, write_arrow, write_csv, write_dataset, write_parquet};
+use rocpd_convert::{CsvOptions, Destination, ExportFormat, Staging, Written};
 
-use self::timelines::{Job, TimelineArgs};
+use self::timelines::TimelineArgs;
 use crate::args::{InputArgs, NamingArgs, OutputArgs};
 use crate::exit::{DONE, Outcome, wrong_usage};
 use crate::terminal;
@@ -72,32 +72,15 @@ impl Convert {
         if self.dataset.is_some() && !self.output_format.contains(&Format::Parquet) {
             return Err(wrong_usage("--dataset needs -f parquet"));
         }
-        let trace = self.input.open()?;
-        let analysis = rocpd_analysis::Tables::of(&trace);
-        let trace = analysis.add_to(trace);
-        let tables = if self.analysis { rocpd_analysis::TABLES } else { &[] };
-        let (destination, staging) = (&self.output.destination("out"), Staging::for_trace(&trace));
-        let job = Job {
-            trace: &trace,
-            naming: self.naming.naming(),
-            analysis: self.analysis,
-            destination,
-            staging: &staging,
-        };
-        let mut written = Written::default();
-        for format in &self.output_format {
-            match (format, self.dataset.as_deref().zip(self.run.as_deref())) {
-                (Format::Csv, _) => {
-                    written += write_csv(&trace, &self.csv_options(tables), destination, &staging)?
-                }
-                (Format::Parquet, None) => written += write_parquet(&trace, tables, destination, &staging)?,
-                (Format::Parquet, Some((dataset, run))) => {
-                    written += write_dataset(&trace, tables, dataset, run, &staging)?;
-                }
-                (Format::Arrow, _) => written += write_arrow(&trace, tables, destination, &staging)?,
-                (Format::Pftrace, _) => self.timelines.write_perfetto(&job)?,
-                (Format::Otf2, _) => self.timelines.write_otf2(&job)?,
-            }
+        let job = rocpd_analysis::Job::of(&self.input.open()?);
+        let trace = job.with_tables();
+        let (staging, mut written) = (Staging::for_trace(&trace), Written::default());
+        for &format in &self.output_format {
+            let (format, destination) = self.export(format);
+            let (more, notices) =
+                format.write(&trace, self.naming.naming(), self.analysis, &destination, &staging)?;
+            written += more;
+            notices.iter().for_each(terminal::notice);
         }
 
         let paths = staging.commit()?;
@@ -108,16 +91,27 @@ impl Convert {
             None => terminal::exported(&paths),
         }
         terminal::notice_changes(written);
-        analysis.notices().iter().for_each(terminal::notice);
+        job.notices().iter().for_each(terminal::notice);
         Ok(DONE)
     }
 
-    fn csv_options(&self, tables: &[&str]) -> CsvOptions {
-        let mut options = CsvOptions::default();
-        options.naming = self.naming.naming();
-        (options.split_regions, options.extra_columns) = (self.split_regions, self.extra_columns);
-        options.raw_text = self.raw_text;
-        options.tables = tables.iter().map(|&table| table.to_owned()).collect();
-        options
+    /// What the flags ask for in this format, and where it goes.
+    fn export(&self, format: Format) -> (ExportFormat, Destination) {
+        let export = match (format, self.dataset.as_ref().zip(self.run.as_ref())) {
+            (Format::Csv, _) => {
+                let mut options = CsvOptions::default();
+                (options.split_regions, options.extra_columns) = (self.split_regions, self.extra_columns);
+                options.raw_text = self.raw_text;
+                ExportFormat::Csv(options)
+            }
+            (Format::Parquet, Some((dataset, run))) => {
+                return (ExportFormat::Dataset, Destination::new(dataset, run));
+            }
+            (Format::Parquet, None) => ExportFormat::Parquet,
+            (Format::Arrow, _) => ExportFormat::Arrow,
+            (Format::Pftrace, _) => ExportFormat::Perfetto(self.timelines.perfetto_options()),
+            (Format::Otf2, _) => ExportFormat::Otf2,
+        };
+        (export, self.output.destination("out"))
     }
 }

@@ -3,20 +3,9 @@
 use std::num::NonZeroU64;
 
 use clap::Args;
-use rocpd_convert::{Destination, Naming, PerfettoOptions, Staging, write_otf2, write_perfetto};
-use rocpd_query::Trace;
+use rocpd_convert::PerfettoOptions;
 
 use crate::args::byte_size;
-use crate::terminal;
-
-/// What every format of one conversion shares.
-pub struct Job<'a> {
-    pub trace: &'a Trace,
-    pub naming: Naming,
-    pub analysis: bool,
-    pub destination: &'a Destination,
-    pub staging: &'a Staging,
-}
 
 #[derive(Args)]
 #[command(next_help_heading = "Perfetto")]
@@ -64,23 +53,15 @@ struct BufferArgs {
 }
 
 impl TimelineArgs {
-    pub fn write_perfetto(&self, job: &Job<'_>) -> anyhow::Result<()> {
+    pub fn perfetto_options(&self) -> PerfettoOptions {
         let mut options = PerfettoOptions::default();
-        options.naming = job.naming;
         options.group_by_queue = self.group_by_queue;
         options.annotate_args = self.annotate_args;
         options.annotate_pmc = self.annotate_pmc;
         options.annotate_kfd = !self.no_annotate_kfd;
         options.dependencies = !self.no_dependencies;
-        options.analysis = job.analysis;
         options.compress = self.compress;
         options.split_size = self.split_size.and_then(NonZeroU64::new);
-        write_perfetto(job.trace, &options, job.destination, job.staging)?.iter().for_each(terminal::notice);
-        Ok(())
-    }
-
-    pub fn write_otf2(&self, job: &Job<'_>) -> anyhow::Result<()> {
-        write_otf2(job.trace, job.naming, job.destination, job.staging)?.iter().for_each(terminal::notice);
-        Ok(())
+        options
     }
 }

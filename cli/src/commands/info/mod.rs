@@ -1,14 +1,13 @@
 //! `rocpd info`.
 
-mod facts;
 mod views;
 
 use std::io::Write;
 
 use clap::Args;
-use rocpd_convert::{TableFormat, TableOptions, screen};
+use rocpd_convert::{TableFormat, TableOptions, facts, screen};
+use rocpd_query::Columns;
 
-use self::facts::{Fact, facts, facts_table};
 use self::views::columns_table;
 pub use self::views::describe_views;
 use crate::args::{InputArgs, table_format};
@@ -41,11 +40,14 @@ impl Info {
             (Some(views), TableFormat::Console) => describe_views(&trace, views, &mut out)?,
             (Some(views), _) => _ = tables.one(None, |rows| rows(columns_table(&trace, views)?))?,
             (None, TableFormat::Console) => {
-                for Fact { name, shown, .. } in facts(&trace)? {
-                    writeln!(out, "{name:20}{}", screen::printable(&shown))?;
+                let facts = facts(&trace)?;
+                let (names, texts) = (facts.texts("name")?, facts.texts("text")?);
+                for row in 0..facts.num_rows() {
+                    let [name, text] = [&names, &texts].map(|column| column.get(row).unwrap_or_default());
+                    writeln!(out, "{name:20}{}", screen::printable(text))?;
                 }
             }
-            (None, _) => _ = tables.one(None, |rows| rows(facts_table(&facts(&trace)?)?))?,
+            (None, _) => _ = tables.one(None, |rows| rows(facts(&trace)?))?,
         }
         out.flush()?;
         Ok(DONE)

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use arrow_array::RecordBatch;
-use rocpd_convert::screen;
-use rocpd_query::{BatchBuilder, Columns, Kind, Trace, Value};
+use rocpd_query::{BatchBuilder, Columns, Kind, Result, Trace, Value};
+
+use crate::screen;
 
 /// The views that are counted, each with the base table whose suspect rows are its own.
 const RECORDS: [(&str, Option<&str>); 12] = [
@@ -23,16 +23,14 @@ const RECORDS: [(&str, Option<&str>); 12] = [
     ("spm_counters", None),
 ];
 
-pub struct Fact {
-    pub name: &'static str,
-    /// A count, or nanoseconds.
-    number: Option<u64>,
-    pub shown: String,
-}
-
-pub fn facts(trace: &Trace) -> Result<Vec<Fact>> {
-    let mut facts = Vec::new();
-    let mut add = |name, number, shown| facts.push(Fact { name, number, shown });
+/// The table of `rocpd info`: each fact's `name`, its `value` as a count or nanoseconds, and its `text` for people.
+pub fn facts(trace: &Trace) -> Result<RecordBatch> {
+    let mut facts =
+        BatchBuilder::with_columns([("name", Kind::Text), ("value", Kind::Integer), ("text", Kind::Text)]);
+    let mut add = |name: &str, number: Option<u64>, text: String| {
+        let number = number.map_or(Value::Null, |number| Value::Integer(number as i64));
+        facts.push([Value::Text(name), number, Value::Text(&text)]);
+    };
     let (inputs, processes) = (trace.inputs(), trace.processes()?);
     let counted =
         |count: usize, names: Vec<String>| format!("{}: {}", screen::count(count as u64), some_of(names));
@@ -79,7 +77,7 @@ pub fn facts(trace: &Trace) -> Result<Vec<Fact>> {
         places.join(", ")
     );
     add("suspect rows", Some(total), if total == 0 { "0".to_owned() } else { explained });
-    Ok(facts)
+    facts.finish()
 }
 
 /// The model of each GPU. The processes of one node all list its GPUs, which count once.
@@ -109,14 +107,4 @@ fn some_of(names: Vec<String>) -> String {
         [first, second, _, _, .., last] => format!("{first}, {second}, … {last}"),
         few => few.join(", "),
     }
-}
-
-pub fn facts_table(facts: &[Fact]) -> Result<RecordBatch> {
-    let mut table =
-        BatchBuilder::with_columns([("name", Kind::Text), ("value", Kind::Integer), ("text", Kind::Text)]);
-    for Fact { name, number, shown } in facts {
-        let number = number.map_or(Value::Null, |number| Value::Integer(number as i64));
-        table.push([Value::Text(name), number, Value::Text(shown)]);
-    }
-    Ok(table.finish()?)
 }
