@@ -23,9 +23,7 @@ def main() -> None:
     built = ROOT / "target/release"
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default all")
-    parser.add_argument(
-        "--steps", type=int, help="steps of 100 kernels in the trace; default 10,000"
-    )
+    parser.add_argument("--steps", type=int, help="steps of 100 kernels in the trace; default 10,000")
     parser.add_argument("--rounds", type=int, help="the runs of which the best counts; default 3")
     parser.add_argument("--quick", action="store_true", help="a tenth of the size, and one round")
     parser.add_argument("--rocpd", type=Path, default=built / "rocpd")

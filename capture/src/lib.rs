@@ -28,7 +28,9 @@ pub use collect::collect_bytes;
 pub use collect::{Ending, Loss, Report, follow, recover, spools_at};
 pub use embedded::{Agent, Subscription};
 pub use error::Error;
-pub use launch::{Run, environment, shell_word, trace};
+#[doc(hidden)]
+pub use launch::shell_word;
+pub use launch::{Run, environment, trace};
 pub use rocpd_spool::delivery::{Activity, Kind, Phase};
 pub use rocpd_spool::placeholders::expand as expand_placeholders;
 pub use rocpd_spool::{Domain, Domains, InvalidSetting, Pattern, Settings, parse_duration};

@@ -26,6 +26,7 @@ mod naming;
 mod otf2;
 mod perfetto;
 
+#[doc(hidden)]
 pub mod screen;
 mod staging;
 mod table;

@@ -61,3 +61,13 @@ fn an_unknown_table_and_batches_of_different_tables_are_errors() {
         ["SELECT 1 AS a", "SELECT 1 AS b"].map(|sql| session.table(sql, Default::default()).unwrap());
     assert!(matches!(batches.concat().to_polars(), Err(Error::DifferentColumns)));
 }
+
+#[test]
+fn every_view_becomes_a_frame_of_its_size() {
+    let (_directory, trace) = two_ranks();
+    for table in trace.tables() {
+        let scan = trace.scan(&table.name);
+        let size = (scan.count().unwrap() as usize, scan.schema().unwrap().fields().len());
+        assert_eq!(scan.to_polars().unwrap().shape(), size, "{}", table.name);
+    }
+}

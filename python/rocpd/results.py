@@ -44,6 +44,8 @@ class StepTimes(TypedDict):
     median_ns: int
     min_ns: int
     max_ns: int
+    period_ns: int
+    is_marked: bool
 
 
 class WaitTotal(TypedDict):

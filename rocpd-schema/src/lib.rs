@@ -21,6 +21,7 @@
 mod error;
 mod guid;
 pub mod ids;
+#[doc(hidden)]
 pub mod legacy;
 mod recorder;
 mod recording;
@@ -29,6 +30,7 @@ mod sql;
 mod stored_views;
 mod table;
 mod value;
+#[doc(hidden)]
 pub mod views;
 mod writer;
 
@@ -37,6 +39,7 @@ pub use guid::Guid;
 pub use recorder::{Nesting, Recorder};
 pub use recording::{OtherTable, Recording, StoredColumn, StoredTable, recordings};
 pub use rocpd_migrations::SchemaVersion;
+#[doc(hidden)]
 pub use sql::quote_identifier;
 #[doc(hidden)]
 pub use stored_views::mentions;

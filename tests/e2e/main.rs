@@ -8,5 +8,6 @@ mod docs;
 mod files;
 mod reading;
 mod regression;
+mod released;
 mod report;
 mod timelines;
