@@ -12,11 +12,12 @@ pub enum Unit {
 
 /// What a name ends in when it carries its unit.
 const DURATION_SUFFIXES: [&str; 2] = ["_ns", " (nsec)"];
+const BYTES_SUFFIX: &str = "_bytes";
 
 impl Unit {
     pub fn of(column: &str) -> Option<Self> {
         match column {
-            "start" | "end" | "timestamp" | "init" | "fini" => Some(Self::Time),
+            "start" | "end" | "time" | "peak_time" | "timestamp" | "init" | "fini" => Some(Self::Time),
             _ if column.ends_with("_start") || column.ends_with("_end") => Some(Self::Time),
             "duration" | "STD_DEV" => Some(Self::Duration),
             _ if DURATION_SUFFIXES.iter().any(|suffix| column.ends_with(suffix)) => Some(Self::Duration),
@@ -26,6 +27,7 @@ impl Unit {
             _ if ["lds_size", "scratch_size", "segment_size"].iter().any(|end| column.ends_with(end)) => {
                 Some(Self::Bytes)
             }
+            _ if column.ends_with(BYTES_SUFFIX) => Some(Self::Bytes),
             "percent" | "percentage" | "PERCENT (INC)" => Some(Self::Percent),
             _ if column.ends_with("_percent") => Some(Self::Percent),
             _ => None,
@@ -43,5 +45,9 @@ impl Unit {
 
 /// A column's name, for when its values show their own unit.
 pub fn without_unit(column: &str) -> &str {
-    DURATION_SUFFIXES.iter().find_map(|suffix| column.strip_suffix(suffix)).unwrap_or(column)
+    DURATION_SUFFIXES
+        .iter()
+        .chain(&[BYTES_SUFFIX])
+        .find_map(|suffix| column.strip_suffix(suffix))
+        .unwrap_or(column)
 }

@@ -2,4 +2,5 @@
 
 pub mod program;
 pub mod records;
+pub mod sites;
 pub mod vocabulary;

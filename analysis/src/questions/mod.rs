@@ -1,11 +1,16 @@
 //! What can be asked of a job. Each question is a module, with the rows of its table.
 
 pub mod advice;
+pub mod evidence;
 pub mod idle;
+pub mod memory;
+pub mod occupancy;
+pub mod operators;
 pub mod overview;
 pub mod path;
 pub mod ranks;
 pub mod recordings;
+pub mod sites;
 pub mod slack;
 pub mod steps;
 pub mod totals;

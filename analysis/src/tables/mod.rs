@@ -12,6 +12,7 @@ use rocpd_query::{Batches, DerivedTable, Trace, in_order};
 
 pub(crate) use self::columns::{Column, one_batch};
 use crate::questions::{advice, idle, path, ranks, recordings, slack, steps, waits};
+use crate::questions::{memory, occupancy, operators, sites};
 use crate::{Analysis, Job, Result};
 
 const BATCH_ROWS: usize = 8192;
@@ -23,6 +24,13 @@ const REGISTRY: &[Table] = &[
     Table::of_recording::<slack::SlackRow>(),
     Table::of_recording::<steps::StepRow>(),
     Table::of_recording::<steps::IterationRow>(),
+    Table::of_recording::<sites::LaunchSite>(),
+    Table::of_recording::<operators::NodeRow>(),
+    Table::of_recording::<operators::KernelRow>(),
+    Table::of_recording::<occupancy::Occupancy>(),
+    Table::of_job::<memory::UsageRow>(),
+    Table::of_recording::<memory::MemorySummary>(),
+    Table::of_recording::<memory::MemorySite>(),
     Table::of_recording::<advice::Advice>(),
     Table::of_job::<ranks::RankRow>(),
     Table::of_job::<recordings::RecordingRow>(),

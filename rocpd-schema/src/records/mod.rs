@@ -58,12 +58,14 @@ mod collective;
 mod extension;
 mod framework;
 mod info;
+mod stack;
 
 pub use activity::*;
 pub use collective::*;
 pub use extension::*;
 pub use framework::*;
 pub use info::*;
+pub use stack::*;
 
 /// Strips the `r#` from a field that is named like a keyword.
 const fn column_name(field: &'static str) -> &'static str {
@@ -99,5 +101,11 @@ pub fn tables() -> impl Iterator<Item = &'static Table> {
         GraphLaunch::TABLE,
         HipEvent::TABLE,
     ];
-    STANDARD.iter().chain(extension::EXTENSIONS).chain(&[Collective::TABLE]).chain(framework::TABLES).copied()
+    STANDARD
+        .iter()
+        .chain(extension::EXTENSIONS)
+        .chain(&[Collective::TABLE])
+        .chain(framework::TABLES)
+        .chain(stack::TABLES)
+        .copied()
 }

@@ -49,6 +49,7 @@ fn agents() -> Source {
         .linked(&node(), &["hostname"])
         .plain(&["type", "absolute_index", "logical_index", "type_index", "uuid"])
         .plain(&["name", "model_name", "vendor_name", "product_name", "user_name", "extdata"])
+        .hidden("cu_count", col("extdata").json("cu_count", crate::Kind::Integer))
 }
 
 fn code_objects() -> Source {

@@ -1,6 +1,6 @@
 //! `rocpd trace`, on AMD's own runtimes over the simulated device.
 
-mod bed;
+pub mod bed;
 
 mod calls;
 mod cost;

@@ -3,6 +3,8 @@
 mod arguments;
 mod gpu;
 mod host;
+mod memory;
+mod sites;
 mod stalls;
 
 use std::sync::Arc;
@@ -11,8 +13,10 @@ use arrow_array::{Array, Int64Array, RecordBatch};
 use rocpd_query::{Columns, Span, Texts, Trace, is_suspect};
 use rustc_hash::FxHashMap;
 
+pub use memory::{Change, Changes, Device, Handle};
 pub use stalls::Stalls;
 
+use super::sites::Sites;
 use super::vocabulary::{Api, Purpose, Role, Tool};
 use crate::ids::*;
 use crate::{Error, Result};
@@ -146,6 +150,7 @@ pub struct Records {
     /// By start, the outer one first.
     pub ranges: Vec<Range>,
     pub stalls: Stalls,
+    pub sites: Sites,
     pub names: Interner<NameId, Arc<str>>,
     /// What a kernel of each name is for.
     purposes: Vec<Purpose>,
@@ -177,6 +182,7 @@ impl Records {
         records.load_gpu_side(recording)?;
         records.purposes = records.names.values().iter().map(|name| Purpose::of_kernel(name)).collect();
         records.load_stalls(recording)?;
+        records.load_sites(recording)?;
         for table in ["rocpd_memory_allocate", "rocpd_graph_launch", "sample_regions"] {
             read(recording, table, &["start", "end"], |batch| {
                 let times = Times::of(&batch)?;
@@ -250,12 +256,12 @@ pub fn read(
 }
 
 #[inline]
-fn optional(column: &Int64Array, row: usize) -> Option<i64> {
+pub fn optional(column: &Int64Array, row: usize) -> Option<i64> {
     column.is_valid(row).then(|| column.value(row))
 }
 
 #[inline]
-fn or_zero(column: &Int64Array, row: usize) -> i64 {
+pub fn or_zero(column: &Int64Array, row: usize) -> i64 {
     optional(column, row).unwrap_or(0)
 }
 
@@ -276,20 +282,20 @@ impl<'a> Times<'a> {
 }
 
 /// A text column, with what has been made of each distinct text so far.
-struct Memo<T> {
+pub struct Memo<T> {
     texts: Texts,
     made: Vec<Option<T>>,
 }
 
 impl<T: Copy> Memo<T> {
-    fn of(batch: &RecordBatch, column: &str) -> Result<Self> {
+    pub fn of(batch: &RecordBatch, column: &str) -> Result<Self> {
         let texts = batch.texts(column)?;
         let slots = texts.dictionary().len() + 1;
         Ok(Self { texts, made: vec![None; slots] })
     }
 
     #[inline]
-    fn get(&mut self, row: usize, make: impl FnOnce(Option<&str>) -> T) -> T {
+    pub fn get(&mut self, row: usize, make: impl FnOnce(Option<&str>) -> T) -> T {
         let slot = self.texts.key(row).map_or(0, |key| key + 1);
         *self.made[slot].get_or_insert_with(|| make(self.texts.get(row)))
     }

@@ -1,13 +1,21 @@
 //! The only place that knows what vendors and their tools call things.
 
+mod architectures;
 mod calls;
+mod classes;
+mod counters;
 mod kernels;
 mod regions;
+mod sources;
 mod steps;
 mod tools;
 
+pub use architectures::{Architecture, SIMDS_PER_BLOCK};
 pub use calls::{Api, Role, is_stream_wait};
+pub use classes::kernel_class;
+pub use counters::MemoryCounter;
 pub use kernels::{Purpose, is_collective};
 pub use regions::RegionKind;
+pub use sources::{Owner, backward_step, is_built_in};
 pub use steps::{Stage, is_process_range, is_step_marker, without_operator_ids};
 pub use tools::{Tool, Wanted};

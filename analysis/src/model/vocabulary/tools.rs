@@ -29,6 +29,13 @@ pub enum Wanted {
     Copies,
     /// Which stream waits for which event.
     EventArguments,
+    Allocations,
+    Ranges,
+    /// The lines from which calls were made.
+    Stacks,
+    Registers,
+    /// The counters of memory traffic.
+    Counters,
 }
 
 impl Tool {
@@ -75,6 +82,20 @@ impl Tool {
             (PyTorch, EveryLaunch) => "synchronise before the profiler starts",
             (PyTorch, EventArguments) => {
                 "on ROCm, rocpd trace records them; on CUDA, so does the profiler with enable_cuda_sync_events"
+            }
+            (Rocprofv3 | Rocprofv3Csv, Allocations) => "add --memory-allocation-trace to rocprofv3",
+            (RocprofilerSystems, Allocations) => "add memory_allocation to ROCPROFSYS_ROCM_DOMAINS",
+            (RocpdTrace, Allocations) => "add --memory-allocation-trace to rocpd trace",
+            (PyTorch, Allocations) => "give the profiler profile_memory=True",
+            (PyTorch, Ranges) => "add ProfilerActivity.CPU to the profiler's activities",
+            (Rocprofv3 | Rocprofv3Csv | RocpdTrace, Ranges) => {
+                "call roctxRangePush and roctxRangePop, and record with --marker-trace"
+            }
+            (PyTorch, Stacks) => "give the profiler with_stack=True",
+            (_, Stacks) => "record with rocpd trace --stacks",
+            (_, Registers) => "rocpd trace and rocprofv3 record them with --kernel-trace",
+            (_, Counters) => {
+                "record with rocprofv3 --pmc, a pass each for FETCH_SIZE, WRITE_SIZE and L2CacheHit"
             }
             (_, EveryLaunch) => "trace all HIP calls",
             (RocprofilerSystems | RocmProfileData, _) => "record with rocpd trace",

@@ -1,6 +1,10 @@
 //! `rocpd analyze`: the subcommand that explains a trace.
 
+mod answer;
+mod kernels;
+mod memory;
 mod names;
+mod operators;
 mod output;
 mod overview;
 mod queue_graph;
@@ -54,6 +58,9 @@ enum Question {
     #[command(after_help = "Example:
   rocpd analyze steps -i app_results.db --all --format csv")]
     Steps(views::View),
+    Operators(operators::Operators),
+    Kernels(kernels::Kernels),
+    Memory(memory::Memory),
     WhatIf(what_if::WhatIf),
     Ranks(ranks::Ranks),
 }
@@ -67,6 +74,9 @@ impl Command {
             Some(Question::CriticalPath(view)) => view.run(&views::CRITICAL_PATH),
             Some(Question::Idle(view)) => view.run(&views::IDLE_GAPS),
             Some(Question::Steps(view)) => view.run(&views::STEPS),
+            Some(Question::Operators(command)) => command.run(),
+            Some(Question::Kernels(command)) => command.run(),
+            Some(Question::Memory(command)) => command.run(),
             Some(Question::WhatIf(command)) => command.run(),
             Some(Question::Ranks(command)) => command.run(),
         }

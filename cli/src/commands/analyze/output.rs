@@ -20,6 +20,7 @@ const PLAIN_WIDTH: usize = 120;
 pub enum Format {
     Table(TableFormat),
     Dot,
+    Folded,
 }
 
 pub const CONSOLE: Format = Format::Table(TableFormat::Console);
@@ -29,7 +30,7 @@ pub const JSON: Format = Format::Table(TableFormat::Json);
 pub struct Common {
     #[command(flatten)]
     input: InputArgs,
-    /// The result goes to standard output, unless -d or -o is given; dot is for deps
+    /// The result goes to standard output, unless -d or -o is given; dot is for deps, folded for operators
     #[arg(short, long, default_value = "console", ignore_case = true, value_parser = format())]
     pub format: Format,
     /// CSV: leave text that a spreadsheet would run as a formula as it is
@@ -41,8 +42,12 @@ pub struct Common {
 
 fn format() -> impl TypedValueParser<Value = Format> {
     let markdown = clap::builder::PossibleValue::new("markdown").hide(true);
-    let words = TableFormat::NAMES.iter().chain(&["dot"]).map(Into::into).chain([markdown]);
-    PossibleValuesParser::new(words).map(|word| word.parse().map_or(Format::Dot, Format::Table))
+    let words = TableFormat::NAMES.iter().chain(&["dot", "folded"]).map(Into::into).chain([markdown]);
+    PossibleValuesParser::new(words).map(|word| match word.parse() {
+        Ok(format) => Format::Table(format),
+        Err(_) if word.eq_ignore_ascii_case("dot") => Format::Dot,
+        Err(_) => Format::Folded,
+    })
 }
 
 impl Common {
@@ -51,6 +56,11 @@ impl Common {
         if self.format == Format::Dot {
             return Err(wrong_usage(
                 "--format dot draws the queue graph; ask for it with `rocpd analyze deps`",
+            ));
+        }
+        if self.format == Format::Folded {
+            return Err(wrong_usage(
+                "--format folded is for flame graphs; ask for it with `rocpd analyze operators`",
             ));
         }
         self.open_for_any_format()
@@ -82,7 +92,11 @@ impl Common {
             out.write_all(text.as_bytes())?;
             return Ok(out.flush()?);
         };
-        let extension = if let Format::Table(format) = self.format { format.extension() } else { "dot" };
+        let extension = match self.format {
+            Format::Table(format) => format.extension(),
+            Format::Dot => "dot",
+            Format::Folded => "folded",
+        };
         let mut file = staging.create(&destination.with_suffix(&format!("{suffix}.{extension}")))?;
         file.write_all(text.as_bytes())?;
         file.finish()?;
