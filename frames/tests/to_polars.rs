@@ -67,7 +67,7 @@ fn every_view_becomes_a_frame_of_its_size() {
     let (_directory, trace) = two_ranks();
     for table in trace.tables() {
         let scan = trace.scan(&table.name);
-        let size = (scan.count().unwrap() as usize, scan.schema().unwrap().fields().len());
+        let size = (scan.clone().count().unwrap() as usize, scan.schema().unwrap().fields().len());
         assert_eq!(scan.to_polars().unwrap().shape(), size, "{}", table.name);
     }
 }
