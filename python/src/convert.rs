@@ -51,5 +51,5 @@ pub fn export(
 pub fn report(py: Python<'_>, trace: &Opened, timeline_only: bool) -> PyResult<String> {
     let mut options = TraceReportOptions::default();
     options.timeline_only = timeline_only;
-    call(py, trace.monitor(), || Ok(rocpd_report::trace_report(trace, &options)?))
+    call(py, trace.monitor(), || Ok(rocpd_report::job_report(&trace.job, &options)?))
 }

@@ -3,7 +3,7 @@
 //! A report is one page that needs no network. Its source is in `templates/` and `assets/`.
 //!
 //! ```no_run
-//! use rocpd_report::{TraceReportOptions, trace_report};
+//! use rocpd_report::{TraceReportOptions, job_report, trace_report};
 //!
 //! let trace = rocpd_query::Trace::open(["app_results.db"])?;
 //! std::fs::write("report.html", trace_report(&trace, &TraceReportOptions::default())?)?;
@@ -20,4 +20,4 @@ mod trace;
 pub use diff::diff_report;
 pub use error::{Error, Result};
 pub use history::history_report;
-pub use trace::{TraceReportOptions, trace_report};
+pub use trace::{TraceReportOptions, job_report, trace_report};

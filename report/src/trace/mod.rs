@@ -7,7 +7,7 @@ mod timeline;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use rocpd_analysis::{Analysis, Overview, Steps, side_by_side};
+use rocpd_analysis::{Analysis, Job, Overview, Steps};
 use rocpd_convert::screen;
 use rocpd_query::{ShortNames, Span, Trace};
 use serde::Serialize;
@@ -75,6 +75,12 @@ struct StepChart {
 
 /// A page that explains `trace`.
 pub fn trace_report(trace: &Trace, options: &TraceReportOptions) -> Result<String> {
+    job_report(&Job::of(trace), options)
+}
+
+/// As [`trace_report`], from the graphs that `job` may have built already.
+pub fn job_report(job: &Job, options: &TraceReportOptions) -> Result<String> {
+    let trace = job.trace();
     let ranks: HashMap<String, Option<i64>> = (trace.processes()?.into_iter())
         .map(|process| (process.guid, process.rank.and_then(|rank| rank.parse().ok())))
         .collect();
@@ -83,17 +89,18 @@ pub fn trace_report(trace: &Trace, options: &TraceReportOptions) -> Result<Strin
     parts.sort_by_key(|part| {
         part.recordings().find_map(|recording| *ranks.get(&recording.guid)?).unwrap_or(i64::MAX)
     });
-    let (shown, listed) = parts.split_at(parts.len().min(MOST_SECTIONS));
-    let mut recordings = side_by_side(shown, |part| -> Result<_> {
-        let analysis = Arc::new(Analysis::of(part)?);
-        let overview = analysis.overview();
-        Ok(Recording {
-            section: Some(section(part, &analysis, &overview, &names, options, shown.len())?),
-            overview,
-        })
+    let places: HashMap<&str, usize> = (parts.iter().enumerate())
+        .flat_map(|(place, part)| part.recordings().map(move |recording| (&*recording.guid, place)))
+        .collect();
+    let sections = parts.len().min(MOST_SECTIONS);
+    let mut placed = job.each(|analysis| {
+        let (place, overview) = (places[analysis.guid()], analysis.overview());
+        let section = (place < sections)
+            .then(|| section(&parts[place], analysis, &overview, &names, options, sections));
+        Ok((place, section.transpose().map(|section| Recording { overview, section })))
     })?;
-    let overviews = side_by_side(listed, |part| Analysis::of(part).map(|analysis| analysis.overview()))?;
-    recordings.extend(overviews.into_iter().map(|overview| Recording { overview, section: None }));
+    placed.sort_by_key(|&(place, _)| place);
+    let recordings = placed.into_iter().map(|(_, recording)| recording).collect::<Result<_>>()?;
     let name = |path: &std::path::Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let files = trace.inputs().into_iter().map(|input| name(input.path())).collect();
     page::render("trace.html", Page { timeline_only: options.timeline_only, files, recordings }, names)

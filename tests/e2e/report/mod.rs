@@ -2,6 +2,7 @@
 
 mod browser;
 mod gates;
+mod short_names;
 mod trace;
 
 /// Would run, or swallow the rest of the page, wherever it was not escaped.
