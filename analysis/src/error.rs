@@ -42,6 +42,22 @@ pub enum Error {
         /// The names of the ranges with the most time.
         known: Vec<String>,
     },
+    /// The text is not the number of a step, nor a range of them.
+    #[error("{0:?} names no steps; write one number, or the first and the last, such as 7, 3-7 or 3-")]
+    BadStepNumbers(String),
+    /// Steps or a phase were asked for, and nothing repeats.
+    #[error(
+        "no steps were found, as neither a marker range nor the kernels repeat; name a range with --step"
+    )]
+    NoSteps,
+    /// A [`Selection`](crate::Selection) matches nothing.
+    #[error("{asked} is not in the trace; {known}")]
+    NothingSelected {
+        /// The selection, in words.
+        asked: String,
+        /// The steps and phases that there are, in words.
+        known: String,
+    },
 }
 
 fn offer(introduction: &str, names: &[String]) -> String {

@@ -37,10 +37,12 @@ pub use model::program::{Evidence, WaitKind};
 pub use model::vocabulary::is_collective;
 pub use questions::advice::{Advice, AdviceKind};
 pub use questions::idle::{IdleCause, IdleSpan};
-pub use questions::overview::{Breakdown, GpuUse, IdleTotal, Overlap, Overview, PathTotal, overviews};
+pub use questions::overview::{
+    Breakdown, GpuUse, IdleTotal, KernelMix, Overlap, Overview, PathTotal, PhaseOverview, overviews,
+};
 pub use questions::path::PathKind;
 pub use questions::ranks::{Rank, RankProfile, Ranks, rank_profiles, ranks};
-pub use questions::steps::{Iteration, Phase, StepTimes, Steps};
+pub use questions::steps::{Iteration, Phase, Selection, StepNumbers, StepTimes, Steps};
 pub use questions::totals::Totals;
 pub use questions::waits::{Link, WaitTotal, WorkRow, links};
 pub use questions::what_if::{Prediction, RuleMatch, ScaleRule, Scenario, WhatIf, what_if};

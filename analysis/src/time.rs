@@ -44,3 +44,13 @@ pub fn reaching<T>(items: &[T], span: Span, span_of: impl Fn(&T) -> Span) -> &[T
     let items = &items[items.partition_point(|item| span_of(item).end <= span.start)..];
     &items[..items.partition_point(|item| span_of(item).start < span.end)]
 }
+
+/// The time that two lists of disjoint, ordered spans share.
+pub fn intersection(some: &[Span], others: &[Span]) -> Vec<Span> {
+    let parts = |&span: &Span| {
+        let clip =
+            move |other: &Span| Span { start: span.start.max(other.start), end: span.end.min(other.end) };
+        reaching(others, span, |&other| other).iter().map(clip)
+    };
+    some.iter().flat_map(parts).collect()
+}

@@ -20,6 +20,7 @@ mod batch;
 mod catalogue;
 mod column;
 mod error;
+mod excerpt;
 mod import;
 mod input;
 mod kernel_counters;
@@ -42,6 +43,7 @@ pub use batch::{BatchBuilder, Batches, Cells, Columns, Texts, field};
 pub use catalogue::{DerivedTable, TableInfo};
 pub use error::{Error, InputProblem, Result};
 #[doc(hidden)]
+pub use excerpt::{Excerpt, RowKind};
 pub use input::parse_package_index;
 pub use input::{FileIdentity, Input, expand_inputs};
 pub use monitor::{Monitor, Progress};

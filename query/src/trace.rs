@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use rocpd_schema::{Recording, SchemaVersion, Table, records};
 
+use crate::excerpt::Excerpts;
 use crate::input::OpenFiles;
 use crate::storage::{BaseTable, RowSet, Rows};
 use crate::timeline::Zone;
@@ -34,6 +35,7 @@ impl Default for OpenOptions {
 pub struct Trace {
     pub(crate) parts: Arc<[Arc<Part>]>,
     pub(crate) window: Option<TimeWindow>,
+    pub(crate) excerpts: Option<Arc<Excerpts>>,
     pub(crate) derived: Vec<Arc<dyn DerivedTable>>,
     pub(crate) notices: Vec<String>,
     pub(crate) options: OpenOptions,
@@ -115,7 +117,7 @@ impl Trace {
         })?;
         check_distinct(&parts)?;
         let notices = newer_version_notice(&parts).into_iter().collect();
-        Ok(Self { parts: parts.into(), window: None, derived: Vec::new(), notices, options })
+        Ok(Self { parts: parts.into(), window: None, excerpts: None, derived: Vec::new(), notices, options })
     }
 
     /// Starts reading a view or a table.

@@ -78,9 +78,9 @@ impl TimeWindow {
 }
 
 impl Trace {
-    /// The same recordings, with only the rows in `window`. It replaces any window that this trace has.
+    /// The same recordings, with only the rows in `window`. It replaces any window or selection that this trace has.
     pub fn within(&self, window: &Window) -> Result<Trace> {
-        let mut trace = Trace { window: None, derived: Vec::new(), ..self.clone() };
+        let mut trace = Trace { window: None, excerpts: None, derived: Vec::new(), ..self.clone() };
         if window.start.is_none() && window.end.is_none() {
             return Ok(trace);
         }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::steps::{Families, StepRow};
 use crate::tables::{Column, one_batch};
-use crate::time::{add, total};
+use crate::time::{add, length, total};
 use crate::{Analysis, IdleCause, Job, PathKind, Result, WaitTotal};
 
 /// A table with a row for each group, the largest first.
@@ -91,7 +91,7 @@ impl Totals {
     /// `critical_path`, by kind and name.
     pub fn critical_path(trace: &Trace) -> Result<Self> {
         let (sums, notices) = gather(trace, |analysis| {
-            let totals = analysis.path_totals(&[analysis.graph.span()]).into_iter();
+            let totals = analysis.breakdown().path.into_iter();
             totals
                 .map(|it| ((it.kind, it.name), Sum { count: it.count as i64, ..Sum::of(it.duration_ns) }))
                 .collect()
@@ -115,10 +115,14 @@ impl Totals {
             let records = analysis.records();
             let mut sums: FxHashMap<_, Sum> = FxHashMap::default();
             for gap in analysis.queues_in_order().iter().flat_map(|kernels| analysis.queue_gaps(kernels)) {
+                let duration_ns = length(&analysis.selected(&[gap.span]));
+                if duration_ns == 0 {
+                    continue;
+                }
                 let queue_id = gap.next.and_then(|next| records.queue_id(records.place(next).queue));
                 sums.entry((queue_id, gap.cause, gap.culprit(records)))
                     .or_default()
-                    .absorb(Sum::of(gap.span.duration()));
+                    .absorb(Sum::of(duration_ns));
             }
             let name = |label: crate::questions::path::Label| label.text(records).to_owned();
             sums.into_iter()

@@ -1,9 +1,10 @@
-//! What to read: `-i`, and the time window.
+//! What to read: `-i`, the time window, and the part of the program.
 
 use std::convert::Infallible;
 use std::path::PathBuf;
 
 use clap::{ArgAction, Args};
+use rocpd_analysis::{Selection, StepNumbers};
 use rocpd_query::{Bound, OpenOptions, Span, Trace, Window};
 
 use crate::{progress, terminal};
@@ -25,6 +26,7 @@ impl InputArgs {
 }
 
 const WINDOW: &str = "Time window";
+const PART: &str = "Part of the program";
 
 /// How to read, for a command that names its inputs with flags of its own.
 #[derive(Args)]
@@ -44,6 +46,18 @@ pub struct ReadArgs {
     /// true: keep the rows that lie wholly inside; false: also those that only overlap
     #[arg(long, value_name = "BOOL", help_heading = WINDOW, action = ArgAction::Set, default_value = "true", value_parser = is_true)]
     inclusive: bool,
+    /// Keep one phase: prefill, decode, loop, warm-up, set-up, or another that `rocpd analyze` lists
+    #[arg(long, value_name = "NAME", help_heading = PART)]
+    phase: Option<String>,
+    /// Keep these steps, counting from 0 as the table iterations does: 7, 3-7 or 3-
+    #[arg(long, value_name = "FIRST-LAST", help_heading = PART)]
+    steps: Option<StepNumbers>,
+    /// Keep every marker range of this name, with the GPU work launched in it
+    #[arg(long, value_name = "NAME", help_heading = PART)]
+    range: Option<String>,
+    /// The marker range that is one step [default: found automatically]
+    #[arg(long, value_name = "NAME", help_heading = PART)]
+    pub step: Option<String>,
     /// The memory to stay within, such as 512M; what does not fit goes to TMPDIR
     #[arg(long, value_name = "SIZE", default_value = "2G", value_parser = byte_size)]
     memory_limit: u64,
@@ -64,19 +78,27 @@ impl ReadArgs {
         }
     }
 
-    /// Opens `paths`, with the window applied and their notices printed.
+    fn selection(&self) -> Selection {
+        let mut it = Selection::default();
+        (it.phase, it.steps, it.range) = (self.phase.clone(), self.steps, self.range.clone());
+        (it.step_marker, it.overlapping) = (self.step.clone(), !self.inclusive);
+        it
+    }
+
+    /// Opens `paths`, with the window and the selection applied and their notices printed.
     pub fn open(&self, paths: &[PathBuf]) -> anyhow::Result<Trace> {
         rocpd_spill::set_limit(self.memory_limit);
         let mut options = OpenOptions::default();
         (options.memory_limit, options.monitor) = (self.memory_limit, progress::monitor());
         let trace = Trace::open_with(paths, options)?.within(&self.window())?;
-        trace.notices().iter().for_each(terminal::notice);
+        let selected = self.selection().apply(&trace)?;
+        selected.notices().iter().for_each(terminal::notice);
         if let Some(window) = trace.window()
             && let Some(whole) = trace.bounds()?
         {
             announce(whole, window.span);
         }
-        Ok(trace)
+        Ok(selected)
     }
 }
 

@@ -66,11 +66,11 @@ impl Report {
         }
         if self.input.is_empty() {
             let (gate, [base, new]) = (self.gate.gate()?, self.sides.open(&self.read)?);
-            let comparison = rocpd_regression::diff(&base, &new, &self.sampling.sampling(), &gate)?;
+            let comparison = rocpd_regression::diff(&base, &new, &self.sampling.sampling(&self.read), &gate)?;
             return Ok((diff_report(&comparison)?, vec![base, new]));
         }
         let (trace, mut options) = (self.read.open(&self.input)?, TraceReportOptions::default());
-        options.step = self.sampling.sampling().step;
+        options.step = self.read.step.clone();
         Ok((trace_report(&trace, &options)?, vec![trace]))
     }
 

@@ -82,6 +82,8 @@ impl Summary {
         Tables { format: self.format, options, files }.several(&summary.tables)?;
         if summary.tables.iter().all(|(name, _)| name == "files") {
             terminal::notice("no records are left to summarise");
+        } else if self.format == TableFormat::Console {
+            terminal::notice("each percentage is of the summed durations in its table, not of elapsed time");
         }
         terminal::notice_suspect(summary.suspect_rows);
         Ok(DONE)

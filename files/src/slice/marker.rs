@@ -71,6 +71,6 @@ impl MarkerRange {
 impl Ranges {
     pub fn cut_for(&self, guid: &str) -> Cut {
         let span = self.by_guid.get(guid).copied().unwrap_or(self.hull);
-        Cut { span, overlapping: self.overlapping, follow_launches: true }
+        Cut { span, overlapping: self.overlapping, follow_launches: true, is_excerpt: false }
     }
 }

@@ -31,6 +31,7 @@ pub fn slice(trace: &Trace, options: &SliceOptions, target: &Path) -> Result<Wri
         span: window.span,
         overlapping: window.overlapping,
         follow_launches: false,
+        is_excerpt: false,
     });
     let (mut timed_rows, mut left_out) = (0, BTreeSet::new());
     let path = assemble(trace, target, "slicing", |transfer| {
@@ -49,6 +50,13 @@ pub fn slice(trace: &Trace, options: &SliceOptions, target: &Path) -> Result<Wri
             }
         };
         let cut = ranges.as_ref().map(|ranges| ranges.cut_for(&transfer.recording().guid)).or(window);
+        let cut = match trace.excerpt(&transfer.recording().guid).filter(|_| ranges.is_none()) {
+            Some(excerpt) => {
+                selection::define_excerpt(transfer.db(), excerpt)?;
+                cut.map(|cut| Cut { is_excerpt: true, ..cut })
+            }
+            None => cut,
+        };
         timed_rows += selection::copy_selected(transfer, cut, &mut copy)?;
         Ok(())
     })?;

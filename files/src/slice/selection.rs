@@ -1,8 +1,13 @@
 //! Which rows of a recording a slice keeps: those in the cut, and then what belongs to them.
 
-use rocpd_query::Span;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rocpd_query::{Excerpt, RowKind, Span};
 use rocpd_schema::Table;
 use rocpd_schema::records::*;
+use rusqlite::Connection;
+use rusqlite::functions::FunctionFlags;
 
 use crate::assembly::{SourceTable, Transfer};
 use crate::error::Fault;
@@ -17,6 +22,19 @@ pub(super) struct Cut {
     pub overlapping: bool,
     /// Whether GPU work is also kept for having been launched by a call that is kept.
     pub follow_launches: bool,
+    /// Whether the function of [`define_excerpt`] decides, in place of the span.
+    pub is_excerpt: bool,
+}
+
+/// Defines `in_excerpt(table, start, end, id)`.
+pub(super) fn define_excerpt(db: &Connection, excerpt: &Arc<Excerpt>) -> rusqlite::Result<()> {
+    let excerpt = Arc::clone(excerpt);
+    let kinds: HashMap<&str, RowKind> = tables().map(|table| (table.name, RowKind::of(table))).collect();
+    db.create_scalar_function("in_excerpt", 4, FunctionFlags::SQLITE_DIRECTONLY, move |call| {
+        let kind = call.get_raw(0).as_str().ok().and_then(|table| kinds.get(table).copied());
+        let [start, end, id] = [1, 2, 3].map(|place| call.get_raw(place).as_i64().unwrap_or_default());
+        Ok(excerpt.keeps(kind.unwrap_or(RowKind::OnHost), start, end, id))
+    })
 }
 
 /// Passes each table to `copy` with the condition on its rows, and returns the number of timed rows kept.
@@ -120,7 +138,11 @@ impl Selection<'_> {
     /// The same rule as [`TimeWindow::keeps`](rocpd_query::TimeWindow::keeps).
     fn in_time(&self, table: &SourceTable) -> Option<String> {
         let ((start, end), Span { start: from, end: to }) = (time_columns(table)?, self.cut.span);
-        Some(if self.cut.overlapping {
+        Some(if self.cut.is_excerpt {
+            let (name, id) =
+                (table.known.map_or("", |known| known.name), if table.has("id") { "id" } else { "0" });
+            format!(r#"in_excerpt('{name}', {start}, "{end}", {id})"#)
+        } else if self.cut.overlapping {
             format!(r#"{start} <= {to} AND "{end}" >= {from}"#)
         } else {
             format!(r#"{start} BETWEEN {from} AND {to} AND "{end}" BETWEEN {from} AND {to}"#)

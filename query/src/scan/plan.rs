@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::{Int64Array, RecordBatch};
 use arrow_schema::SchemaRef;
+use rocpd_schema::records::{CounterValue, Record};
 use rocpd_schema::views::{Expr, Source};
 use rocpd_schema::{Kind, Value};
 
@@ -16,7 +17,7 @@ use crate::batch::assemble;
 use crate::column::Column;
 use crate::storage::RowSet;
 use crate::trace::Part;
-use crate::{Result, in_order};
+use crate::{Result, RowKind, in_order};
 
 /// Rows per batch, where the chunks of the base table do not decide it.
 const BATCH_ROWS: usize = 8192;
@@ -33,7 +34,7 @@ pub struct Plan<'a> {
 
 struct SourcePlan {
     source: &'static Source,
-    /// Gives the filter, the column of each condition, and then start and end, as far as they are needed.
+    /// Gives the filter, the column of each condition, and then start, end and id, as far as they are needed.
     selector: Evaluator,
     has_filter: bool,
     has_times: bool,
@@ -71,6 +72,15 @@ enum TaskRows {
 
 type Tasks<'a> = Box<dyn Iterator<Item = Result<Task>> + Send + 'a>;
 
+fn row_kind(source: &Source) -> RowKind {
+    let has = |name: &str| source.columns.iter().any(|column| column.name == name);
+    match source.table == CounterValue::TABLE {
+        true if has("dispatch_id") => RowKind::OfKernel,
+        true if !has("region_id") => RowKind::OnGpu,
+        _ => RowKind::of(source.table),
+    }
+}
+
 impl<'a> Plan<'a> {
     /// `schema` has vouched for the names of all columns.
     pub fn new(scan: &'a Scan, sources: &'static [Source], schema: SchemaRef) -> Self {
@@ -86,6 +96,9 @@ impl<'a> Plan<'a> {
                 scan.conditions.iter().map(|(name, _)| expr(name).unwrap_or(Expr::Null(Kind::Integer)));
             let selecting =
                 filter.into_iter().chain(tested).chain(times.into_iter().flat_map(<[Expr; 2]>::from));
+            let is_picked_by_id =
+                scan.trace.excerpts.is_some() && matches!(row_kind(source), RowKind::Kernel | RowKind::Copy);
+            let selecting = selecting.chain(is_picked_by_id.then_some(Expr::Column("id")));
             let outputs = schema.fields().iter().filter_map(|field| expr(field.name()));
             let (selector, output) = (
                 Evaluator::new(source.table, selecting.collect()),
@@ -239,6 +252,12 @@ impl<'a> Plan<'a> {
             columns.next().map_or_else(zeros, Column::integers),
         );
         let window = self.scan.trace.window.filter(|_| plan.has_times);
+        if let Some(excerpt) = window.and(self.scan.trace.excerpt(&part.reading.part.recording().guid)) {
+            let (kind, ids) = (row_kind(plan.source), columns.next().map_or_else(zeros, Column::integers));
+            for (row, kept) in kept.iter_mut().enumerate() {
+                *kept &= excerpt.keeps(kind, starts.value(row), ends.value(row), ids.value(row));
+            }
+        }
         let keys = rows.ids.values().iter().zip(starts.values()).zip(ends.values()).zip(kept);
         let mut selected = Vec::with_capacity(rows.ids.len());
         for (((&rowid, &start), &end), kept) in keys {

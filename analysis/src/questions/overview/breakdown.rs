@@ -88,19 +88,21 @@ impl Analysis {
 
     /// `spans` are disjoint and in order.
     pub(crate) fn breakdown_over(&self, spans: &[Span]) -> Breakdown {
+        let (start, end) = (spans.first().map_or(0, |it| it.start), spans.last().map_or(0, |it| it.end));
+        let spans = self.selected(spans);
         let idle = largest_first(spans.iter().flat_map(|&span| {
             let gaps = reaching(self.device_gaps(), span, |gap| gap.span);
             gaps.iter().map(move |gap| (gap.cause, shared(gap.span, span)))
         }));
-        let elapsed_ns = length(spans);
+        let elapsed_ns = length(&spans);
         Breakdown {
-            start: spans.first().map_or(0, |span| span.start),
-            end: spans.last().map_or(0, |span| span.end),
+            start,
+            end,
             elapsed_ns,
             gpu_busy_ns: elapsed_ns - total(idle.iter().map(|&(_, duration)| duration)),
             idle: idle.into_iter().map(|(cause, duration_ns)| IdleTotal { cause, duration_ns }).collect(),
-            path: self.path_totals(spans),
-            spans: spans.to_vec(),
+            path: self.path_totals(&spans),
+            spans,
         }
     }
 
@@ -110,7 +112,7 @@ impl Analysis {
         span.duration() - total(gaps.iter().map(|gap| shared(gap.span, span)))
     }
 
-    pub(crate) fn path_totals(&self, spans: &[Span]) -> Vec<PathTotal> {
+    fn path_totals(&self, spans: &[Span]) -> Vec<PathTotal> {
         let records = self.records();
         let mut sums: FxHashMap<_, (u64, i64)> = FxHashMap::default();
         for &span in spans {

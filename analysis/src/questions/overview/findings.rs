@@ -7,6 +7,7 @@ use crate::{Overview, Result};
 
 struct Finding<'a> {
     overview: &'a Overview,
+    phase: Option<&'a str>,
     section: &'static str,
     kind: &'static str,
     text: Option<String>,
@@ -15,7 +16,8 @@ struct Finding<'a> {
 }
 
 impl Overview {
-    /// A row for each finding, with its `section`: `time`, `idle`, `critical_path`, `wait` or `advice`.
+    /// A row for each finding, with its `section`: `time`, `idle`, `critical_path`, `wait` or `advice`
+    /// for the whole run; and `phase` or `phase_advice`, whose `phase` column says which.
     pub fn table(overviews: &[Self]) -> Result<RecordBatch> {
         let columns: &[Column<(), Finding<'_>>] = &[
             Column::text("guid", |_, it| Some(&it.overview.guid)),
@@ -24,6 +26,7 @@ impl Overview {
             Column::text("text", |_, it| it.text.as_deref()),
             Column::integer("count", |_, it| it.count.map(|count| count as i64)),
             Column::integer("duration", |_, it| Some(it.duration_ns)),
+            Column::text("phase", |_, it| it.phase),
         ];
         one_batch(columns, &(), &overviews.iter().flat_map(Self::findings).collect::<Vec<_>>())
     }
@@ -31,7 +34,7 @@ impl Overview {
     fn findings(&self) -> Vec<Finding<'_>> {
         let mut findings = Vec::new();
         let mut add = |section, kind, text, count, duration_ns| {
-            findings.push(Finding { overview: self, section, kind, text, count, duration_ns });
+            findings.push(Finding { overview: self, phase: None, section, kind, text, count, duration_ns });
         };
         for (kind, duration_ns) in [
             ("elapsed", self.elapsed_ns),
@@ -41,6 +44,8 @@ impl Overview {
             ("gpu_busy", self.active.gpu_busy_ns),
             ("copies", self.copy_overlap.busy_ns),
             ("copies_hidden", self.copy_overlap.hidden_ns),
+            ("fills", self.fill_overlap.busy_ns),
+            ("fills_hidden", self.fill_overlap.hidden_ns),
             ("collectives", self.collective_overlap.busy_ns),
             ("collectives_hidden", self.collective_overlap.hidden_ns),
         ] {
@@ -67,6 +72,27 @@ impl Overview {
                 None,
                 it.at_stake_ns,
             );
+        }
+        for phase in &self.phases {
+            let mut add = |section, kind, text, count, duration_ns| {
+                let phase = Some(&*phase.name);
+                findings.push(Finding { overview: self, phase, section, kind, text, count, duration_ns });
+            };
+            add("phase", "elapsed", None, Some(phase.steps), phase.time.elapsed_ns);
+            add("phase", "gpu_busy", None, None, phase.time.gpu_busy_ns);
+            if let Some(period_ns) = phase.period_ns {
+                add("phase", "period", None, None, period_ns);
+                add("phase", "between_steps", None, None, phase.between_steps_ns);
+            }
+            for it in &phase.advice {
+                add(
+                    "phase_advice",
+                    it.kind.as_str(),
+                    Some(format!("{} {}", it.finding, it.action)),
+                    None,
+                    it.at_stake_ns,
+                );
+            }
         }
         findings
     }

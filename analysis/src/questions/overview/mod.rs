@@ -2,9 +2,12 @@
 
 mod breakdown;
 mod findings;
+mod kernels;
 mod phases;
 
 pub use self::breakdown::{Breakdown, IdleTotal, PathTotal};
+pub use self::kernels::KernelMix;
+pub use self::phases::PhaseOverview;
 
 use rocpd_query::{Span, Trace};
 use rustc_hash::FxHashSet;
@@ -13,6 +16,7 @@ use serde::Serialize;
 use crate::ids::*;
 use crate::model::records::Work;
 use crate::model::vocabulary::Purpose;
+use crate::questions::steps::Loop;
 use crate::time::{length, reaching, shared, total, union};
 use crate::{Advice, Analysis, Job, Result, StepTimes, WaitTotal};
 
@@ -52,13 +56,17 @@ pub struct Overview {
     pub gpus: Vec<GpuUse>,
     /// How much of the copies ran behind compute kernels.
     pub copy_overlap: Overlap,
+    /// How much of the runtime's fill kernels did.
+    pub fill_overlap: Overlap,
     /// How much of the collectives ran behind compute kernels.
     pub collective_overlap: Overlap,
-    /// The marker range that repeats, if any does.
+    /// The steps of all phases, if anything repeats.
     pub steps: Option<StepTimes>,
+    /// The parts of the run, in the order of their starts; none if it has no steps.
+    pub phases: Vec<PhaseOverview>,
     /// The waits that stalled longest.
     pub waits: Vec<WaitTotal>,
-    /// What could be gained, the most first.
+    /// What could be gained in the steps of all phases, the most first.
     pub advice: Vec<Advice>,
     /// What limits these findings.
     pub notices: Vec<String>,
@@ -84,6 +92,12 @@ pub struct Overlap {
     pub hidden_ns: i64,
 }
 
+fn costliest(mut waits: Vec<WaitTotal>) -> Vec<WaitTotal> {
+    waits.retain(|wait| wait.stall_ns > 0);
+    waits.truncate(COSTLIEST_WAITS);
+    waits
+}
+
 /// The overview of each recording, in the order of their guids.
 pub fn overviews(trace: &Trace) -> Result<Vec<Overview>> {
     Job::for_one_question(trace).overviews()
@@ -94,11 +108,33 @@ impl Job {
     pub fn overviews(&self) -> Result<Vec<Overview>> {
         self.each(|analysis| Ok(analysis.overview()))
     }
+
+    /// The same, with the ranges that `marker` names as steps. A recording that lacks them has no steps.
+    pub fn overviews_by(&self, marker: &str) -> Result<Vec<Overview>> {
+        let (all, problems): (Vec<_>, Vec<_>) = (self.each(|analysis| {
+            let (found, problem) = match analysis.find_loop(Some(marker)) {
+                Ok(found) => (found, None),
+                Err(problem) => (None, Some(problem)),
+            };
+            Ok((analysis.overview_of(found.as_ref()), problem))
+        })?)
+        .into_iter()
+        .unzip();
+        let problems = problems.into_iter().zip(&all).map(|(problem, it)| Some((problem?, it.kernels)));
+        match problems.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().max_by_key(|it| it.1)) {
+            Some((problem, _)) => Err(problem),
+            None => Ok(all),
+        }
+    }
 }
 
 impl Analysis {
     /// Where the time went, and what to do about it.
     pub fn overview(&self) -> Overview {
+        self.overview_of(self.find_loop(None).ok().flatten().as_ref())
+    }
+
+    fn overview_of(&self, found: Option<&Loop>) -> Overview {
         let (records, run, active) = (self.records(), self.graph.span(), self.active());
         let copies = records.work.iter().filter(|work| work.is_copy).count();
         let lanes: FxHashSet<_> =
@@ -106,11 +142,9 @@ impl Analysis {
         let queues: FxHashSet<QueueId> = lanes.iter().filter_map(|&(queue, _)| queue).collect();
         let streams: FxHashSet<_> =
             lanes.iter().map(|&(_, stream)| self.program.streams[stream].id.ok_or(stream)).collect();
-        let (gpus, [copy_overlap, collective_overlap]) = self.gpu_use();
-        let mut waits = self.wait_totals(false);
-        waits.retain(|wait| wait.stall_ns > 0);
-        waits.truncate(COSTLIEST_WAITS);
-        let found = self.find_loop(None).ok().flatten();
+        let (gpus, [copy_overlap, fill_overlap, collective_overlap]) = self.gpu_use();
+        let scope = self.advice_scope(found);
+        let advice = self.advice(&scope);
         Overview {
             guid: self.guid().to_owned(),
             command: self.process().and_then(|process| process.command.clone()),
@@ -126,10 +160,12 @@ impl Analysis {
             streams: streams.len() as u64,
             gpus,
             copy_overlap,
+            fill_overlap,
             collective_overlap,
-            steps: found.as_ref().and_then(|found| found.times()),
-            waits,
-            advice: self.advice(&self.advice_scope(found.as_ref())),
+            steps: found.and_then(Loop::times),
+            phases: found.map_or(Vec::new(), |found| self.phase_overviews(found, &scope, &advice)),
+            waits: costliest(self.wait_totals(false)),
+            advice,
             active,
             notices: self.notices(),
         }
@@ -153,8 +189,8 @@ impl Analysis {
         gpus
     }
 
-    fn gpu_use(&self) -> (Vec<GpuUse>, [Overlap; 2]) {
-        let (records, mut gpus, mut overlaps) = (self.records(), Vec::new(), [Overlap::default(); 2]);
+    fn gpu_use(&self) -> (Vec<GpuUse>, [Overlap; 3]) {
+        let (records, mut gpus, mut overlaps) = (self.records(), Vec::new(), [Overlap::default(); 3]);
         for (index, work) in self.work_by_gpu() {
             gpus.push(GpuUse { index, busy_ns: length(&union(work.iter().map(|work| work.span()))) });
             let busy_with = |wanted| {
@@ -164,7 +200,7 @@ impl Analysis {
             let hidden =
                 |&span: &Span| total(reaching(&compute, span, |&it| it).iter().map(|&it| shared(it, span)));
             for (overlap, spans) in
-                overlaps.iter_mut().zip([Purpose::Copy, Purpose::Collective].map(busy_with))
+                overlaps.iter_mut().zip([Purpose::Copy, Purpose::Fill, Purpose::Collective].map(busy_with))
             {
                 overlap.busy_ns = total([overlap.busy_ns, length(&spans)]);
                 overlap.hidden_ns = total(spans.iter().map(hidden).chain([overlap.hidden_ns]));

@@ -7,11 +7,13 @@ mod markers;
 mod ranges;
 mod repeats;
 mod results;
+mod selection;
 mod table;
 mod unmarked;
 
 pub use self::families::Families;
 pub use self::results::{Iteration, Phase, StepTimes, Steps};
+pub use self::selection::{Selection, StepNumbers};
 pub use self::table::{IterationRow, StepRow};
 
 use std::ops::Range;
@@ -26,15 +28,23 @@ use crate::model::vocabulary::Stage;
 use crate::time::{median, total, union};
 use crate::{Analysis, Result};
 
+/// What comes before the first step, and after the last.
+pub const SET_UP: &str = "set-up";
+pub const SHUTDOWN: &str = "shutdown";
+
 /// The steps of a run.
+#[derive(Clone)]
 pub struct Loop {
     /// The name of the ranges that mark them, if any do.
     pub marker: Option<String>,
     /// In order, without overlap, and at least one.
     pub steps: Vec<Step>,
     pub phases: Vec<PhaseInfo>,
+    /// If a selection has left some steps out, the number and the period that each had before.
+    originals: Vec<(u64, Option<i64>)>,
 }
 
+#[derive(Clone)]
 pub struct Step {
     /// From its first launch, or its range's start, until its work has ended.
     pub span: Span,
@@ -50,6 +60,7 @@ pub struct Step {
     stage: Option<Stage>,
 }
 
+#[derive(Clone)]
 pub struct PhaseInfo {
     pub name: Arc<str>,
     /// It is no warm-up.
@@ -81,14 +92,38 @@ impl Step {
 impl Loop {
     /// From the start of this step to that of the next.
     pub fn period(&self, number: usize) -> Option<i64> {
-        Some(self.steps.get(number + 1)?.span.start - self.steps[number].span.start)
+        match self.originals.get(number) {
+            Some(&(_, period)) => period,
+            None => Some(self.steps.get(number + 1)?.span.start - self.steps[number].span.start),
+        }
+    }
+
+    /// Only the steps that pass `test`, if any do.
+    fn keeping(&self, test: impl Fn(&Step) -> bool) -> Option<Self> {
+        let mut kept = Self {
+            marker: self.marker.clone(),
+            steps: Vec::new(),
+            phases: Vec::new(),
+            originals: Vec::new(),
+        };
+        for (place, step) in self.steps.iter().enumerate().filter(|(_, step)| test(step)) {
+            let (phase, iteration) = (&self.phases[step.phase], self.iteration(place));
+            let phase = kept.phases.iter().position(|known| known.name == phase.name).unwrap_or_else(|| {
+                kept.phases.push(phase.clone());
+                kept.phases.len() - 1
+            });
+            kept.steps.push(Step { phase, ..step.clone() });
+            kept.originals.push((iteration.number, iteration.period_ns));
+        }
+        Some(kept).filter(|kept| !kept.steps.is_empty())
     }
 
     /// The median period of the steps that pass `test`. That of a step before a break does not count, unless all are.
     pub fn median_period(&self, test: impl Fn(&Step) -> bool) -> Option<i64> {
-        let pairs =
-            self.steps.windows(2).filter(|pair| test(&pair[0]) && pair[0].until == pair[1].span.start);
-        let periods = median(&mut pairs.map(|pair| pair[0].tile().duration()).collect::<Vec<_>>());
+        let period = |(number, step): (usize, &Step)| {
+            self.period(number).filter(|&period| test(step) && period == step.tile().duration())
+        };
+        let periods = median(&mut self.steps.iter().enumerate().filter_map(period).collect::<Vec<_>>());
         let steps = self.steps.iter().filter(|step| test(step));
         periods.or_else(|| median(&mut steps.map(|step| step.span.duration()).collect::<Vec<_>>()))
     }
@@ -128,6 +163,11 @@ fn one_after_another(spans: impl Iterator<Item = Span>, run: Span) -> impl Itera
 impl Analysis {
     /// The steps that `marker` names; or else those of the markers, or of the kernels that repeat.
     pub(crate) fn find_loop(&self, marker: Option<&str>) -> Result<Option<Loop>> {
+        if let Some(kept) = self.selected_loop()
+            && (marker.is_none() || marker == kept.as_ref().and_then(|kept| kept.marker.as_deref()))
+        {
+            return Ok(kept.clone());
+        }
         let series = self.step_series(marker)?;
         let mut steps = series.as_ref().map_or(Vec::new(), |series| self.marked_steps(series));
         let launches = self.launches();
@@ -153,7 +193,7 @@ impl Analysis {
             steps[next - 1].until = steps[next].span.start;
         }
         let phases = grouping::into_phases(&mut steps, &launches, self.records());
-        let mut found = Loop { marker, steps, phases };
+        let mut found = Loop { marker, steps, phases, originals: Vec::new() };
         found.leave_out_breaks();
         Ok(Some(found))
     }

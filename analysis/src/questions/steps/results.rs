@@ -75,7 +75,8 @@ impl Loop {
     pub(super) fn iteration(&self, number: usize) -> Iteration {
         let step = &self.steps[number];
         let Span { start, end } = step.span;
-        Iteration { number: number as u64, start, end, until: step.until, period_ns: self.period(number) }
+        let original = self.originals.get(number).map_or(number as u64, |&(original, _)| original);
+        Iteration { number: original, start, end, until: step.until, period_ns: self.period(number) }
     }
 
     pub fn times(&self) -> Option<StepTimes> {

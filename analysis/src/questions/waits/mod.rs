@@ -141,9 +141,18 @@ impl Analysis {
 
     /// The costliest first. Unless it `keeps_queues`, a call's waits for several queues are one.
     pub(crate) fn wait_totals(&self, keeps_queues: bool) -> Vec<WaitTotal> {
+        self.wait_totals_of(keeps_queues, |_| true)
+    }
+
+    pub(crate) fn wait_totals_of(
+        &self,
+        keeps_queues: bool,
+        is_wanted: impl Fn(&Dependency) -> bool,
+    ) -> Vec<WaitTotal> {
         let records = self.records();
         let mut sums: FxHashMap<_, WaitTotal> = FxHashMap::default();
-        for (dependency, is_critical) in self.program.dependencies.iter().zip(self.critical_dependencies()) {
+        let all = self.program.dependencies.iter().zip(self.critical_dependencies());
+        for (dependency, is_critical) in all.filter(|(dependency, _)| is_wanted(dependency)) {
             let &Dependency { kind, evidence, stall_ns, source_queue, queue, .. } = dependency;
             let source_queue = source_queue.filter(|_| kind != WaitKind::HostSync || keeps_queues);
             let name = |work: Option<WorkId>| work.map(|work| records.work[work].name);

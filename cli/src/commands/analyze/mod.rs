@@ -3,12 +3,14 @@
 mod answer;
 mod kernels;
 mod memory;
-mod names;
 mod operators;
 mod output;
 mod overview;
+mod phases;
 mod queue_graph;
 mod ranks;
+mod screen;
+mod sections;
 mod views;
 mod what_if;
 
@@ -29,7 +31,7 @@ pub enum Command {
 
 Examples:
   rocpd analyze -i app_results.db
-  rocpd analyze critical-path -i app_results.db --start 50%
+  rocpd analyze critical-path -i app_results.db --phase decode
   rocpd analyze what-if -i app_results.db --scale 'gemm*=0.5'")]
 pub struct Analyze {
     #[command(subcommand)]

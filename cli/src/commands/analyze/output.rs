@@ -70,6 +70,11 @@ impl Common {
         self.input.open()
     }
 
+    /// The marker range that is one step, if the user named it.
+    pub fn step(&self) -> Option<&str> {
+        self.input.read.step.as_deref()
+    }
+
     fn files(&self, trace: &Trace) -> Option<(Destination, Staging)> {
         let is_named = self.output.output_path.is_some() || self.output.output_file.is_some();
         (is_named && !self.output.is_stdout())

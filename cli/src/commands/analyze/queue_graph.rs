@@ -6,9 +6,8 @@ use std::fmt::Write;
 use anyhow::Result;
 use arrow_array::{Array, RecordBatch};
 use rocpd_convert::screen;
-use rocpd_query::Columns;
+use rocpd_query::{Columns, ShortNames};
 
-use super::names::Names;
 use super::output::time;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,13 +37,13 @@ struct Arrow {
 }
 
 /// `totals` are those of the dependencies, the costliest first.
-pub fn dot(totals: &RecordBatch) -> Result<String> {
+pub fn dot(totals: &RecordBatch, names: &ShortNames) -> Result<String> {
     let (kinds, evidence) = (totals.texts("kind")?, totals.texts("evidence")?);
     let (producers, waiters) = (totals.texts("producer_name")?, totals.texts("waiter_name")?);
     let (sources, targets) = (totals.integers("source_queue_id")?, totals.integers("queue_id")?);
     let (counts, stalls, critical) =
         (totals.integers("count")?, totals.integers("stall_ns")?, totals.integers("critical_ns")?);
-    let (mut arrows, mut names) = (BTreeMap::<_, Arrow>::new(), Names::new(40));
+    let mut arrows = BTreeMap::<_, Arrow>::new();
     for row in 0..totals.num_rows() {
         let Some(producer) = producers.get(row) else { continue };
         let source = if sources.is_valid(row) { Node::Queue(sources.value(row)) } else { Node::CopyEngine };
@@ -54,8 +53,8 @@ pub fn dot(totals: &RecordBatch) -> Result<String> {
             _ => Node::CopyEngine,
         };
         let arrow = arrows.entry((source, target)).or_insert_with(|| {
-            let producer = names.show(producer).to_owned();
-            let costliest = format!("{producer} → {}", names.show(waiters.get(row).unwrap_or("nothing")));
+            let producer = names.get(producer);
+            let costliest = format!("{producer} → {}", names.get(waiters.get(row).unwrap_or("nothing")));
             Arrow { costliest, ..Arrow::default() }
         });
         arrow.count += counts.value(row);

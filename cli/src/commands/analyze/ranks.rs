@@ -30,9 +30,6 @@ const HOSTNAME_WIDTH: usize = 24;
 #[command(after_help = "Example:
   rocpd analyze ranks -i 'job/*/*_results.db'")]
 pub struct Ranks {
-    /// The marker range that is one step [default: the repeated range that covers the most time]
-    #[arg(long, value_name = "NAME")]
-    step: Option<String>,
     #[command(flatten)]
     common: Common,
 }
@@ -40,7 +37,7 @@ pub struct Ranks {
 impl Ranks {
     pub fn run(self) -> Outcome {
         let trace = self.common.open()?;
-        let ranks = rocpd_analysis::ranks(&trace, self.step.as_deref())?;
+        let ranks = rocpd_analysis::ranks(&trace, self.common.step())?;
         let tables = self.common.tables(&trace, HOSTNAME_WIDTH);
         if self.common.format == CONSOLE {
             let mut text = Vec::new();

@@ -1,14 +1,15 @@
 //! `rocpd analyze deps | critical-path | idle | steps`: one analysis table, summed or whole.
 
+use std::io::Write;
+
 use anyhow::Result;
 use arrow_array::RecordBatch;
 use clap::Args;
 use rocpd_analysis::{Tables, Totals};
-use rocpd_convert::screen;
-use rocpd_query::Trace;
+use rocpd_convert::{TableFormat, TableWriter, screen};
+use rocpd_query::{Columns, ShortNames, Trace};
 
-use super::names::Names;
-use super::output::{CONSOLE, Common, Format, width};
+use super::output::{CONSOLE, Common, Format, time, width};
 use super::queue_graph;
 use crate::exit::{DONE, Outcome};
 use crate::terminal;
@@ -30,34 +31,39 @@ pub struct Table {
     totals: fn(&Trace) -> rocpd_analysis::Result<Totals>,
     /// What it means for it to have no rows.
     when_empty: &'static str,
-    /// How many of its totals' columns hold names of kernels, and what all the others take up.
-    layout: (usize, usize),
+    names_kernels: bool,
+    /// What the percentages of its totals are of.
+    base: Option<&'static str>,
 }
 
 pub const DEPENDENCIES: Table = Table {
     name: "dependencies",
     totals: Totals::dependencies,
     when_empty: "no waits were found",
-    layout: (2, 56),
+    names_kernels: true,
+    base: None,
 };
 pub const CRITICAL_PATH: Table = Table {
     name: "critical_path",
     totals: Totals::critical_path,
     when_empty: "there are no timed records",
-    layout: (1, 42),
+    names_kernels: true,
+    base: Some("the whole critical path, with start-up and shutdown"),
 };
 pub const IDLE_GAPS: Table = Table {
     name: "idle_gaps",
     totals: Totals::idle_gaps,
     when_empty: "no queue has a gap between its kernels",
-    layout: (1, 60),
+    names_kernels: true,
+    base: Some("the idle time of all queues"),
 };
 pub const STEPS: Table = Table {
     name: "steps",
     totals: Totals::steps,
     when_empty: "there are no marker ranges; put roctxRangePush and roctxRangePop around a step, \
                  and add --marker-trace to rocprofv3",
-    layout: (0, 80),
+    names_kernels: false,
+    base: None,
 };
 
 impl View {
@@ -77,7 +83,11 @@ impl View {
     fn draw(&self) -> Result<(u64, Vec<String>)> {
         let trace = self.common.open_for_any_format()?;
         let totals = Totals::dependencies(&trace)?;
-        self.common.write_text(&trace, DEPENDENCIES.name, &queue_graph::dot(&totals.table)?)?;
+        self.common.write_text(
+            &trace,
+            DEPENDENCIES.name,
+            &queue_graph::dot(&totals.table, &ShortNames::of_trace(&trace)?)?,
+        )?;
         Ok((totals.table.num_rows() as u64, totals.notices))
     }
 
@@ -85,7 +95,7 @@ impl View {
         let trace = self.common.open()?;
         let tables = Tables::of(&trace);
         let scan = tables.add_to(trace.clone()).scan(table.name);
-        let (mut show, text_width) = self.presenter(table);
+        let (show, text_width) = self.presenter(table, &trace)?;
         let written = self.common.tables(&trace, text_width).one(Some(table.name), |rows| {
             let mut is_empty = true;
             scan.run(Ok, |batch| {
@@ -102,12 +112,23 @@ impl View {
         let Totals { table: all, mut notices, .. } = (table.totals)(&trace)?;
         let is_screen = self.common.format == CONSOLE;
         let shown = if is_screen { all.num_rows().min(SCREEN_ROWS) } else { all.num_rows() };
-        let (mut show, text_width) = self.presenter(table);
+        let (show, text_width) = self.presenter(table, &trace)?;
         let batch = show(all.slice(0, shown))?;
-        let batch = if is_screen { narrowed(&batch)? } else { batch };
-        self.common
-            .tables(&trace, text_width)
-            .one(Some(&format!("{}_summary", table.name)), |rows| rows(batch))?;
+        let (tables, suffix) = (self.common.tables(&trace, text_width), format!("{}_summary", table.name));
+        if is_screen && shown > 0 {
+            let mut text = Vec::new();
+            let mut writer = TableWriter::new(TableFormat::Console, &tables.options, &mut text)?;
+            writer.write(&narrowed(&batch)?)?;
+            writer.finish()?;
+            if let Some(base) = table.base {
+                let whole =
+                    all.integers("duration")?.values().iter().fold(0, |sum: i64, &it| sum.saturating_add(it));
+                writeln!(text, "\nPercentages are of {base}: {}.", time(whole))?;
+            }
+            self.common.write_text(&trace, &suffix, &String::from_utf8(text)?)?;
+        } else {
+            tables.one(Some(&suffix), |rows| rows(batch))?;
+        }
         if shown < all.num_rows() {
             let hidden = (all.num_rows() - shown) as u64;
             let (rest, verb) =
@@ -118,17 +139,19 @@ impl View {
     }
 
     /// What to do to each batch before it is written, and how wide its text may be.
-    fn presenter(&self, table: &Table) -> (impl FnMut(RecordBatch) -> Result<RecordBatch>, usize) {
-        /// Room for the number that tells namesakes apart.
-        const NUMBER_WIDTH: usize = 4;
-        let (name_columns, others) = table.layout;
-        let name_width = (width().saturating_sub(others) / name_columns.max(1)).max(24);
-        let mut names = (self.common.format == CONSOLE && name_columns > 0).then(|| Names::new(name_width));
-        let show = move |batch| match &mut names {
-            Some(names) => names.show_in(&batch),
+    fn presenter(
+        &self,
+        table: &Table,
+        trace: &Trace,
+    ) -> Result<(impl Fn(RecordBatch) -> Result<RecordBatch>, usize)> {
+        let has_names = self.common.format == CONSOLE && table.names_kernels;
+        let names = has_names.then(|| ShortNames::of_trace(trace)).transpose()?;
+        let show = move |batch| match &names {
+            Some(names) => Ok(names.shorten(&batch, |column| column.ends_with("name"))?),
             None => Ok(batch),
         };
-        (show, name_width + NUMBER_WIDTH)
+        // A range's name has no short form, and what tells it from others may be anywhere in it.
+        Ok((show, if table.names_kernels { ShortNames::WIDTH } else { width() }))
     }
 }
 

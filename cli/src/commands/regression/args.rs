@@ -32,17 +32,14 @@ impl SidesArgs {
 
 #[derive(Args)]
 pub struct SamplingArgs {
-    /// The marker range that is one step [default: found automatically]
-    #[arg(long, value_name = "NAME")]
-    step: Option<String>,
     /// The steps to set aside or, without steps, the dispatches of each kernel [default: automatic]
     #[arg(long, value_name = "N")]
     warmup: Option<usize>,
 }
 
 impl SamplingArgs {
-    pub fn sampling(&self) -> Sampling {
-        Sampling { step: self.step.clone(), warmup: self.warmup }
+    pub fn sampling(&self, read: &ReadArgs) -> Sampling {
+        Sampling { step: read.step.clone(), warmup: self.warmup }
     }
 }
 

@@ -32,7 +32,7 @@ impl Diff {
     pub fn run(self) -> Outcome {
         let (outputs, gate) = (self.publish.outputs("diff")?, self.gate.gate()?);
         let traces @ [base, new] = &self.sides.open(&self.read)?;
-        let comparison = rocpd_regression::diff(base, new, &self.sampling.sampling(), &gate)?;
+        let comparison = rocpd_regression::diff(base, new, &self.sampling.sampling(&self.read), &gate)?;
         let inputs = traces.iter().flat_map(Trace::inputs).map(|input| input.path());
         outputs.publish(
             &comparison,

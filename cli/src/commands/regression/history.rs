@@ -71,8 +71,11 @@ impl Add {
     fn run(self) -> Outcome {
         let labels = self.label.into_iter().collect();
         let info = RunInfo { commit: self.commit, branch: self.branch, labels, time_us: self.time };
-        let added =
-            History::new(&self.folder.history).add(&self.input.open()?, &self.sampling.sampling(), &info)?;
+        let added = History::new(&self.folder.history).add(
+            &self.input.open()?,
+            &self.sampling.sampling(&self.input.read),
+            &info,
+        )?;
         added.notes.iter().for_each(terminal::notice);
         if !added.is_new {
             terminal::notice(format_args!("{} has this run already", self.folder.history.display()));
