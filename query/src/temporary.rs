@@ -13,6 +13,7 @@ fn live() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 
 /// A hidden directory that is removed, with all in it, on drop or by [`remove_temporaries`].
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Temporary(PathBuf);
 
 impl Temporary {
@@ -44,6 +45,7 @@ impl Drop for Temporary {
 }
 
 /// Removes every [`Temporary`], then runs `exit` while no new one can be made. For signal handling.
+#[doc(hidden)]
 pub fn remove_temporaries(exit: impl FnOnce()) {
     let live = live();
     for path in live.iter() {

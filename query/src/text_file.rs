@@ -11,6 +11,7 @@ use crate::{InputProblem, Result};
 const MOST_BYTES: u64 = 64 << 20;
 
 /// The text of a UTF-8 or UTF-16 file, without a byte-order mark and with `\n` for line ends.
+#[doc(hidden)]
 pub fn read_text_file(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(MOST_BYTES + 1).read_to_end(&mut bytes));

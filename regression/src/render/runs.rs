@@ -9,6 +9,7 @@ use rocpd_query::{BatchBuilder, Value};
 use crate::{Result, Run};
 
 /// A table of runs, for any of the table writers.
+#[doc(hidden)]
 pub fn runs_table(runs: &[Run]) -> Result<RecordBatch> {
     let texts = ["run_id", "time", "commit", "branch", "labels"].map(|name| (name, Text));
     let numbers = ["ranks", "steps", "elapsed_ns", "step_ns"].map(|name| (name, Integer));
