@@ -12,6 +12,6 @@ def run(bench: Benchmark) -> None:
         before, after = bench.in_turns(bench.job(job, trace), bench.job(job, tenfold))
         growth = (
             f"{after.seconds / before.seconds:.1f}",
-            f"{after.user_seconds / before.user_seconds:.1f}",
+            f"{after.user_seconds / max(before.user_seconds, 0.001):.1f}",
         )
         row(f"`{job}`", duration(after.seconds), *growth, usage(after)[0], bench.limited(job, tenfold))
