@@ -27,8 +27,14 @@ pub struct Analysis {
 impl Analysis {
     /// Builds the graph of a trace that has one recording, such as an element of [`Trace::split`].
     pub fn of(recording: &Trace) -> Result<Self> {
+        Self::with_collectives(recording, |_| false)
+    }
+
+    /// Kernels whose names pass `is_collective` count as collectives, besides those that are known.
+    pub(crate) fn with_collectives(recording: &Trace, is_collective: impl Fn(&str) -> bool) -> Result<Self> {
         let guid = only_guid(recording)?;
         let mut program = Program::read(recording)?;
+        program.records.add_collectives(is_collective);
         let graph = Graph::of(&mut program);
         program.order = Default::default();
         recording.monitor().check()?;
@@ -97,6 +103,10 @@ impl Analysis {
         times
     }
 }
+
+// The release had these, and nothing that a panic could leave half changed is reachable from it.
+impl std::panic::UnwindSafe for Analysis {}
+impl std::panic::RefUnwindSafe for Analysis {}
 
 impl std::fmt::Debug for Analysis {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -1,11 +1,12 @@
 //! The recordings of a trace, with their graphs: the one handle that every question is asked of.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rocpd_query::{Trace, in_order};
 
 use crate::notice::{self, Notice};
-use crate::{Analysis, Result};
+use crate::questions::ranks::Joined;
+use crate::{Analysis, Result, ScaleRule};
 
 /// Enough to even out the cores' loads, and few enough that a `LIMIT` wastes little.
 const RECORDINGS_PER_CORE: usize = 8;
@@ -18,6 +19,9 @@ const RECORDINGS_PER_CORE: usize = 8;
 pub struct Job {
     trace: Trace,
     recordings: Arc<[Recording]>,
+    /// The user's patterns for kernels that are collectives.
+    collectives: Arc<[ScaleRule]>,
+    joined: Arc<OnceLock<Arc<Joined>>>,
 }
 
 struct Recording {
@@ -40,8 +44,20 @@ impl Job {
         Self::keeping(trace, if is_alone { u64::MAX } else { trace.memory_limit() / 2 })
     }
 
+    /// The same job, in which kernels whose names match one of `patterns` are collectives too. They
+    /// have the wildcards of a [`ScaleRule`].
+    pub fn with_collectives(&self, patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let rules = patterns.into_iter().map(|pattern| ScaleRule::new(pattern.as_ref(), 1.0));
+        let collectives: Vec<ScaleRule> = rules.collect::<Result<_>>()?;
+        Ok(if collectives.is_empty() {
+            self.clone()
+        } else {
+            Self { collectives: collectives.into(), ..Self::of(&self.trace) }
+        })
+    }
+
     /// A job that is asked one thing, and so frees each graph once it has answered.
-    pub(crate) fn for_one_question(trace: &Trace) -> Self {
+    pub fn for_one_question(trace: &Trace) -> Self {
         Self::keeping(trace, 0)
     }
 
@@ -58,7 +74,12 @@ impl Job {
             room = room.and_then(|room| room.checked_sub(graph_bytes(&trace)));
             Recording { trace, keeps_graph: room.is_some(), known: Mutex::default() }
         };
-        Self { trace: trace.clone(), recordings: trace.split().into_iter().map(recording).collect() }
+        Self {
+            trace: trace.clone(),
+            recordings: trace.split().into_iter().map(recording).collect(),
+            collectives: Arc::default(),
+            joined: Arc::default(),
+        }
     }
 
     /// The trace that it was made of.
@@ -78,7 +99,8 @@ impl Job {
             return Ok(Arc::clone(analysis));
         }
         // No lock is held meanwhile: building waits for rayon, which may start another question on this thread.
-        let analysis = Arc::new(Analysis::of(&recording.trace)?);
+        let is_collective = |name: &str| self.collectives.iter().any(|rule| rule.matches(name));
+        let analysis = Arc::new(Analysis::with_collectives(&recording.trace, is_collective)?);
         let kept = recording.keeps_graph.then(|| Arc::clone(&analysis));
         *recording.known() = Known { analysis: kept, notices: Some(analysis.typed_notices()) };
         Ok(analysis)
@@ -87,8 +109,26 @@ impl Job {
     /// What `question` makes of each recording, asked of several at once if their graphs would fit.
     pub fn each<T: Send>(&self, question: impl Fn(&Arc<Analysis>) -> Result<T> + Sync) -> Result<Vec<T>> {
         let places: Vec<usize> = (0..self.recordings.len()).collect();
-        let ask = |&place: &usize| question(&self.analysis(place)?);
-        all(&places, fit_side_by_side(self.recordings()), ask)
+        self.each_of(&places, |_, analysis| question(analysis))
+    }
+
+    /// The same, for the recordings at some places.
+    pub(crate) fn each_of<T: Send>(
+        &self,
+        places: &[usize],
+        question: impl Fn(usize, &Arc<Analysis>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let ask = |&place: &usize| question(place, &self.analysis(place)?);
+        all(places, fit_side_by_side(self.recordings()), ask)
+    }
+
+    /// Its ranks, joined by their collectives.
+    pub(crate) fn joined(&self) -> Result<Arc<Joined>> {
+        if let Some(joined) = self.joined.get() {
+            return Ok(Arc::clone(joined));
+        }
+        let joined = Arc::new(Joined::of(self.rank_profiles(None)?));
+        Ok(Arc::clone(self.joined.get_or_init(|| joined)))
     }
 
     /// How many graphs may be held at once besides the kept ones, which leave half of the limit.

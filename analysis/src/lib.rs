@@ -41,7 +41,9 @@ pub use questions::overview::{
     Breakdown, GpuUse, IdleTotal, KernelMix, Overlap, Overview, PathTotal, PhaseOverview, overviews,
 };
 pub use questions::path::PathKind;
-pub use questions::ranks::{Rank, RankProfile, Ranks, rank_profiles, ranks};
+pub use questions::ranks::{
+    Culprit, CulpritKind, Lateness, MatchedBy, Rank, RankProfile, Ranks, TimeSplit, rank_profiles, ranks,
+};
 pub use questions::steps::{Iteration, Phase, Selection, StepNumbers, StepTimes, Steps};
 pub use questions::totals::Totals;
 pub use questions::waits::{Link, WaitTotal, WorkRow, links};

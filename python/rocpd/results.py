@@ -134,19 +134,51 @@ class Rank(TypedDict):
     steps: int
     step_ns: int | None
     busy_ns: int
+    compute_ns: int
     collectives: int
+    unmatched: int
     collective_ns: int
     waiting_ns: int
     last_arrivals: int
     caused_wait_ns: int
+    late_end_ns: int
+    critical_ns: int
     clock_offset_ns: int | None
     clock_error_ns: int | None
+    clock_drift_ppb: int | None
+
+
+class TimeSplit(TypedDict):
+    compute_ns: int
+    transfer_ns: int
+    waiting_ns: int
+    bubble_ns: int
+    idle_ns: int
+
+
+class Culprit(TypedDict):
+    kind: Literal["kernel", "host"]
+    name: str
+    duration_ns: int
+    peer_duration_ns: int
+
+
+class Lateness(TypedDict):
+    excess_ns: int
+    peers: int
+    causes: list[Culprit]
+    saving_ns: int
+    also_slow: list[int]
 
 
 class Ranks(TypedDict):
     """`straggler` is the place in `ranks` of the one that the others wait for."""
 
     ranks: list[Rank]
+    elapsed_ns: int
+    step: TimeSplit
     matched_collectives: int
+    matched_by: list[Literal["communicator", "process_group", "timing", "order"]]
     straggler: int | None
+    lateness: Lateness | None
     notices: list[str]

@@ -15,8 +15,8 @@ const RANK_VARIABLES: [&str; 8] = [
     "SLURM_PROCID",
     "PBS_NODENUM",
 ];
-/// What other launchers set, `torchrun` among them. They count only where none of the above does.
-const FURTHER_RANK_VARIABLES: [&str; 2] = ["PMIX_RANK", "RANK"];
+/// What other launchers set, `torchrun` among them, and what rocprofiler-systems stores. They count only where none of the above does.
+const FURTHER_RANK_VARIABLES: [&str; 3] = ["MPI_COMM_WORLD_RANK", "PMIX_RANK", "RANK"];
 
 /// A traced process. A pid is unique only together with the guid.
 #[derive(Clone, Debug, PartialEq, Eq)]

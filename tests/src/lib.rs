@@ -10,4 +10,4 @@ pub mod spool;
 
 pub use builder::{Kernel, TraceBuilder, TraceOptions};
 pub use sample::write_samples;
-pub use simulator::{Simulation, TrueWait, Truth};
+pub use simulator::{JobSimulation, JobTruth, Simulation, TrueWait, Truth};

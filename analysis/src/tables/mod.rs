@@ -33,6 +33,9 @@ const REGISTRY: &[Table] = &[
     Table::of_recording::<memory::MemorySite>(),
     Table::of_recording::<advice::Advice>(),
     Table::of_job::<ranks::RankRow>(),
+    Table::of_ranks::<ranks::RankStepRow>(),
+    Table::of_ranks::<ranks::CollectiveRow>(),
+    Table::of_job::<ranks::JobPathRow>(),
     Table::of_job::<recordings::RecordingRow>(),
 ];
 
@@ -48,7 +51,7 @@ pub const TABLES: &[&str] = &{
 
 pub(crate) type Rows<R> = Box<dyn Iterator<Item = R> + Send>;
 
-/// A row of a table that is made from `S`: the [`Analysis`] of each recording in turn, or the whole [`Job`].
+/// A row of a table that is made from `S`: the [`Analysis`] of each recording in turn, the whole [`Job`], or its joined ranks.
 pub(crate) trait Row<S: 'static = Analysis>: Sized + Send + 'static {
     const TABLE: &'static str;
     /// What one row is.
@@ -78,6 +81,10 @@ impl Table {
 
     const fn of_job<R: Row<Job>>() -> Self {
         Self::new::<Job, R>(Scope::Job(batches::<Job, R>))
+    }
+
+    const fn of_ranks<R: Row<ranks::Joined>>() -> Self {
+        Self::new::<_, R>(Scope::Job(|job| batches::<_, R>(&job.joined()?)))
     }
 
     const fn new<S: 'static, R: Row<S>>(scope: Scope) -> Self {

@@ -5,6 +5,7 @@
 
 mod device;
 mod host;
+mod job;
 mod program;
 mod recorder;
 
@@ -16,6 +17,7 @@ use rocpd_schema::SchemaVersion;
 use serde::Serialize;
 use serde_json::json;
 
+pub use self::job::{JobSimulation, JobTruth};
 use self::program::Random;
 use self::recorder::Recorder;
 use crate::{TraceBuilder, TraceOptions};

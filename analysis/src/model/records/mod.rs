@@ -225,6 +225,11 @@ impl Records {
         if work.is_copy { Purpose::Copy } else { self.purposes[work.name] }
     }
 
+    pub fn add_collectives(&mut self, is_collective: impl Fn(&str) -> bool) {
+        let named = self.purposes.iter_mut().zip(self.names.values());
+        named.filter(|(_, name)| is_collective(name)).for_each(|(purpose, _)| *purpose = Purpose::Collective);
+    }
+
     pub fn gpu_index(&self, gpu: GpuId) -> i64 {
         self.gpu_indexes.get(&self.gpus[gpu]).copied().unwrap_or(gpu.index() as i64)
     }

@@ -1,5 +1,7 @@
 //! What a kernel is for, told from its name.
 
+use super::is_collective;
+
 /// What a kernel or copy is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -22,18 +24,4 @@ impl Purpose {
             _ => Self::Compute,
         }
     }
-}
-
-/// Whether a kernel is one of RCCL's, by its name.
-pub fn is_collective(kernel_name: &str) -> bool {
-    const WORDS: [&str; 6] = [
-        "ncclDevKernel",
-        "ncclKernel",
-        "rcclGenericKernel",
-        "mscclKernel",
-        "rccl_main_kernel",
-        "cross_device_reduce",
-    ];
-    let head = kernel_name.split(['(', '<']).next().unwrap_or(kernel_name);
-    WORDS.iter().any(|word| head.contains(word))
 }

@@ -3,6 +3,7 @@
 mod architectures;
 mod calls;
 mod classes;
+mod collectives;
 mod counters;
 mod kernels;
 mod regions;
@@ -13,8 +14,9 @@ mod tools;
 pub use architectures::{Architecture, SIMDS_PER_BLOCK};
 pub use calls::{Api, Role, is_stream_wait};
 pub use classes::kernel_class;
+pub use collectives::{LibraryCall, Operation, is_collective};
 pub use counters::MemoryCounter;
-pub use kernels::{Purpose, is_collective};
+pub use kernels::Purpose;
 pub use regions::RegionKind;
 pub use sources::{Owner, backward_step, is_built_in};
 pub use steps::{Stage, is_process_range, is_step_marker, without_operator_ids};

@@ -164,10 +164,21 @@ impl Label {
 }
 
 pub fn critical_path(program: &Program, graph: &Graph) -> Vec<Segment> {
+    graph.end().map_or(Vec::new(), |end| path_back(program, graph, end, |_| false))
+}
+
+/// The path that leads to `last`, from the origin or from the latest node on it that `is_first`.
+pub fn path_back(
+    program: &Program,
+    graph: &Graph,
+    last: NodeId,
+    is_first: impl Fn(NodeId) -> bool,
+) -> Vec<Segment> {
     let records = &program.records;
     let (mut segments, mut parts) = (Vec::<Segment>::new(), Vec::new());
-    let Span { start: origin, mut end } = graph.span();
-    for (node, edge) in graph.critical_edges() {
+    let (origin, mut end) = (graph.span().start, graph.time(last).max(graph.span().start));
+    let binding = |node: NodeId| Some((node, *graph.edges(node).first().filter(|_| !is_first(node))?));
+    for (node, edge) in std::iter::successors(binding(last), |(_, edge)| binding(edge.from)) {
         // Where a kernel overlaps the next by a little, the later one gets the shared time.
         let span = Span { start: graph.time(edge.from).clamp(origin, end), end };
         end = span.start;

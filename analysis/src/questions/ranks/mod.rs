@@ -1,25 +1,40 @@
-//! Compares the ranks of a job, and finds the one that the others wait for.
-//!
-//! A collective ends at about the same moment on every rank, and cannot end before the last has
-//! arrived. So the rank on which it is shortest came last, whatever the clocks say:
+//! Joins the ranks of a job by their collectives.
 //!
 //! ```text
-//! rank 0   ── compute ──▮·········waiting·········▮ transfer ▮
-//! rank 1   ── compute ────────────────────────────▮ transfer ▮
+//! recording ─► profile ─┐             ┌─► waits, and the split of a step
+//! recording ─► profile ─┼─► clocks ─► matching ─► the straggler, its cause and its cost
+//! recording ─► profile ─┘             └─► the job's critical path, and its replay
 //! ```
 //!
-//! It also means that the two kernels ran at one time, which bounds the offset between their clocks.
+//! A profile is far smaller than a graph, so any number of ranks can be joined, also from other machines.
 
-mod table;
+mod clocks;
+mod cover;
+mod joined;
+mod matching;
+mod notices;
+mod path;
+mod profile;
+mod roster;
+mod sets;
+mod split;
+mod straggler;
+mod tables;
+mod verdict;
 
+use rayon::prelude::*;
 use rocpd_query::Trace;
 use serde::{Deserialize, Serialize};
 
-pub use self::table::RankRow;
-use crate::model::vocabulary::Purpose;
-use crate::notice::{self, Notice, Topic};
-use crate::time::{add, length, median, union};
-use crate::{Analysis, Job, Result};
+use self::clocks::tolerance;
+pub use self::joined::Joined;
+pub use self::matching::MatchedBy;
+pub use self::profile::RankProfile;
+pub use self::split::TimeSplit;
+pub use self::straggler::{Culprit, CulpritKind, Lateness};
+pub use self::tables::{CollectiveRow, JobPathRow, RankRow, RankStepRow};
+use crate::time::{add, median};
+use crate::{Job, Result};
 
 /// The ranks of a job, side by side.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -27,10 +42,18 @@ use crate::{Analysis, Job, Result};
 pub struct Ranks {
     /// In the order of their numbers. A process that drives several GPUs has a rank for each.
     pub ranks: Vec<Rank>,
-    /// How many collectives were matched across the ranks that have any.
+    /// From the first start to the last end of the ranks that ran together, on one clock.
+    pub elapsed_ns: i64,
+    /// The mean step of a rank with collectives, after warm-up; without steps, its whole active time.
+    pub step: TimeSplit,
+    /// How many collectives were matched across ranks.
     pub matched_collectives: u64,
-    /// The place in `ranks` of the one that made the others wait longest, if it stands out.
+    /// The kinds of evidence that matched them, the best first.
+    pub matched_by: Vec<MatchedBy>,
+    /// The place in `ranks` of the one that is slowest beside its peers, if any is slower beyond noise.
     pub straggler: Option<usize>,
+    /// Why the straggler is late, and what that costs.
+    pub lateness: Option<Lateness>,
     /// What limits these findings.
     pub notices: Vec<String>,
 }
@@ -57,45 +80,35 @@ pub struct Rank {
     pub step_ns: Option<i64>,
     /// The time in which it ran any kernel or copy.
     pub busy_ns: i64,
+    /// The part of that in which it ran any that is no collective.
+    pub compute_ns: i64,
     /// How many collectives it ran.
     pub collectives: u64,
     /// The time in which it ran any.
     pub collective_ns: i64,
-    /// How much longer its matched collectives took than on the rank that came last.
+    /// How many of them could not be matched with another rank's.
+    pub unmatched: u64,
+    /// How long its collectives waited for other ranks to arrive, also behind compute.
     pub waiting_ns: i64,
     /// To how many it came last.
     pub last_arrivals: u64,
     /// How long the other ranks waited in those, on average.
     pub caused_wait_ns: i64,
-    /// Its clock minus that of the first rank with collectives.
+    /// How much later than on the other ranks its collectives ended, where they should end together.
+    pub late_end_ns: i64,
+    /// Its time on the job's critical path.
+    pub critical_ns: i64,
+    /// Its clock minus that of the first rank with collectives, at the first collective that relates them.
     pub clock_offset_ns: Option<i64>,
     /// How far the true offset can be from that.
     pub clock_error_ns: Option<i64>,
-}
-
-/// All that [`Ranks::of`] needs to know of one recording. It can be made on another machine and sent.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct RankProfile {
-    members: Vec<Member>,
-    notices: Vec<Notice>,
-}
-
-/// A rank, with its collectives in the order of their launches.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Member {
-    rank: Rank,
-    collectives: Vec<Collective>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Collective {
-    start: i64,
-    end: i64,
+    /// The nanoseconds by which the offset grows in a second.
+    pub clock_drift_ppb: Option<i64>,
 }
 
 /// Compares the recordings of `trace`. Steps are the ranges named `step`, or else are found.
 pub fn ranks(trace: &Trace, step: Option<&str>) -> Result<Ranks> {
-    Ok(Ranks::of(rank_profiles(trace, step)?))
+    Job::for_one_question(trace).ranks(step)
 }
 
 /// The first half of [`ranks`]: a profile of each recording.
@@ -104,152 +117,85 @@ pub fn rank_profiles(trace: &Trace, step: Option<&str>) -> Result<Vec<RankProfil
 }
 
 impl Job {
+    /// Compares the recordings. Steps are the ranges named `step`, or else are found.
+    pub fn ranks(&self, step: Option<&str>) -> Result<Ranks> {
+        match step {
+            Some(_) => Ok(Ranks::of(self.rank_profiles(step)?)),
+            None => Ok(self.joined()?.ranks()),
+        }
+    }
+
     /// A profile of each recording, for [`Ranks::of`]. Steps are the ranges named `step`, or else are found.
     pub fn rank_profiles(&self, step: Option<&str>) -> Result<Vec<RankProfile>> {
-        self.each(|analysis| {
-            let has_work = !analysis.records().work.is_empty();
-            let mut notices = if has_work { Vec::new() } else { analysis.typed_notices() };
-            // A launcher or a data loader has no steps, and that is no reason to fail.
-            let steps = analysis.step_times(step).unwrap_or_else(|error| {
-                notices.push(analysis.notice(Topic::Unanswered(error.to_string()), 1));
-                None
-            });
-            Ok(RankProfile { members: analysis.members(steps), notices })
-        })
+        self.each(|analysis| analysis.rank_profile(step))
     }
-}
-
-impl Analysis {
-    fn members(&self, steps: Option<crate::StepTimes>) -> Vec<Member> {
-        let records = self.records();
-        let process = Rank {
-            guid: self.guid().to_owned(),
-            rank: self.rank(),
-            hostname: self.process().and_then(|process| process.hostname.clone()),
-            pid: self.process().map(|process| process.pid),
-            elapsed_ns: self.graph.span().duration(),
-            steps: steps.as_ref().map_or(0, |steps| steps.count),
-            step_ns: steps.map(|steps| steps.median_ns),
-            ..Rank::default()
-        };
-        let mut members = Vec::new();
-        for (gpu, work) in self.work_by_gpu() {
-            let busy_ns = length(&union(work.iter().map(|work| work.span())));
-            let mut own: Vec<_> =
-                work.into_iter().filter(|work| records.purpose(work) == Purpose::Collective).collect();
-            let collective_ns = length(&union(own.iter().map(|work| work.span())));
-            // Only two ranks take part in a send and its receive.
-            let count = own.len() as u64;
-            own.retain(|work| !records.names[work.name].contains("SendRecv"));
-            own.sort_by_key(|work| work.dispatch_id());
-            members.push(Member {
-                rank: Rank { gpu: Some(gpu), busy_ns, collectives: count, collective_ns, ..process.clone() },
-                collectives: own.iter().map(|work| Collective { start: work.start, end: work.end }).collect(),
-            });
-        }
-        if members.is_empty() {
-            members.push(Member { rank: process, collectives: Vec::new() });
-        }
-        members
-    }
-}
-
-/// Takes the nth collective of each rank to be the same one. Returns how many all have.
-fn match_collectives(peers: &mut [&mut Member], notices: &mut Vec<String>) -> usize {
-    if peers.len() < 2 {
-        notices.push("fewer than two ranks ran RCCL kernels, so who waits for whom is unknown; give every rank's file to -i".into());
-        return 0;
-    }
-    let counts = || peers.iter().map(|peer| peer.collectives.len());
-    let (fewest, most) = (counts().min().unwrap_or(0), counts().max().unwrap_or(0));
-    if fewest < most {
-        notices.push(format!(
-            "the ranks ran between {fewest} and {most} collectives; the first {fewest} of each are matched, \
-             which is right only if all were traced from the same one on"
-        ));
-    }
-    for nth in 0..fewest {
-        let durations: Vec<i64> =
-            peers.iter().map(|peer| peer.collectives[nth].end - peer.collectives[nth].start).collect();
-        let Some((last, &shortest)) = durations.iter().enumerate().min_by_key(|&(_, duration)| duration)
-        else {
-            continue;
-        };
-        let mut waited = 0;
-        for (peer, duration) in peers.iter_mut().zip(&durations) {
-            add(&mut peer.rank.waiting_ns, duration - shortest);
-            add(&mut waited, duration - shortest);
-        }
-        let others = peers.len() as i64 - 1;
-        peers[last].rank.last_arrivals += u64::from(waited > 0);
-        add(&mut peers[last].rank.caused_wait_ns, waited / others);
-    }
-    let reference = peers[0].collectives[..fewest].to_vec();
-    (peers[0].rank.clock_offset_ns, peers[0].rank.clock_error_ns) = (Some(0), Some(0));
-    let mut unsteady = 0;
-    for peer in &mut peers[1..] {
-        let clock = Clock::between(&reference, &peer.collectives[..fewest]);
-        (peer.rank.clock_offset_ns, peer.rank.clock_error_ns) = (Some(clock.offset_ns), Some(clock.error_ns));
-        unsteady += usize::from(!clock.is_steady);
-    }
-    if unsteady > 0 {
-        notices.push(format!(
-            "for {unsteady} of {} ranks no single clock offset fits every collective: the clocks drift, or the ranks \
-             are in different groups; the error given spans the whole disagreement",
-            peers.len()
-        ));
-    }
-    fewest
-}
-
-struct Clock {
-    offset_ns: i64,
-    error_ns: i64,
-    is_steady: bool,
-}
-
-impl Clock {
-    /// Each pair overlapped in true time, so the offset lies between `own.start - reference.end` and
-    /// `own.end - reference.start`. Within all those bounds, the ends are taken to be simultaneous.
-    fn between(reference: &[Collective], own: &[Collective]) -> Self {
-        let pairs = || reference.iter().zip(own);
-        let lowest = pairs().map(|(reference, own)| own.start - reference.end).max().unwrap_or(0);
-        let highest = pairs().map(|(reference, own)| own.end - reference.start).min().unwrap_or(0);
-        let typical =
-            median(&mut pairs().map(|(reference, own)| own.end - reference.end).collect::<Vec<_>>());
-        let offset_ns = typical.unwrap_or(0).clamp(lowest.min(highest), lowest.max(highest));
-        Self {
-            offset_ns,
-            error_ns: (offset_ns - lowest).abs().max((offset_ns - highest).abs()),
-            is_steady: lowest <= highest,
-        }
-    }
-}
-
-/// Some rank always comes last. One is named only if it causes half as much again as the next.
-fn straggler(ranks: &[Rank]) -> Option<usize> {
-    let mut caused: Vec<(i64, usize)> = ranks.iter().map(|rank| rank.caused_wait_ns).zip(0..).collect();
-    caused.sort_unstable();
-    let [.., (next, _), (most, place)] = caused[..] else { return None };
-    (most > next.saturating_add(next / 2)).then_some(place)
 }
 
 impl Ranks {
     /// The second half of [`ranks`]: compares profiles, which may come in any order.
-    pub fn of(mut profiles: Vec<RankProfile>) -> Self {
-        profiles.sort_by_cached_key(|profile| profile.members.first().map(|member| member.rank.guid.clone()));
-        let (members, notices): (Vec<_>, Vec<_>) =
-            profiles.into_iter().map(|it| (it.members, it.notices)).unzip();
-        let (mut members, mut notices) =
-            (members.into_iter().flatten().collect::<Vec<_>>(), notice::merge(notices));
-        members.sort_by_cached_key(|Member { rank, .. }| {
-            let number = rank.rank.as_ref().and_then(|rank| rank.parse::<u64>().ok());
-            (number.is_none(), number, rank.hostname.clone(), rank.pid, rank.gpu)
-        });
-        let mut peers: Vec<&mut Member> =
-            members.iter_mut().filter(|member| !member.collectives.is_empty()).collect();
-        let matched = match_collectives(&mut peers, &mut notices);
-        let ranks: Vec<Rank> = members.into_iter().map(|member| member.rank).collect();
-        Self { straggler: straggler(&ranks), ranks, matched_collectives: matched as u64, notices }
+    pub fn of(profiles: Vec<RankProfile>) -> Self {
+        Joined::of(profiles).ranks()
+    }
+}
+
+impl Joined {
+    pub(crate) fn ranks(&self) -> Ranks {
+        let members = &self.roster.members;
+        let mut ranks: Vec<Rank> = members.iter().map(|member| member.it.rank.clone()).collect();
+        (0..self.collectives.len()).for_each(|id| self.add_collective(id, &mut ranks));
+        self.legs().iter().for_each(|leg| add(&mut ranks[leg.member].critical_ns, leg.span.duration()));
+        let is_matched = |&part: &u32| self.collectives.of(part).is_some();
+        let first = members.iter().position(|member| member.parts.iter().any(is_matched));
+        for (place, (rank, member)) in ranks.iter_mut().zip(members).enumerate() {
+            let is_alone =
+                |&&part: &&u32| !is_matched(&part) && self.roster.kind(part).group_size() != Some(1);
+            rank.unmatched = member.parts.iter().filter(is_alone).count() as u64;
+            let clock = self.clock(place);
+            if first.is_some_and(|first| self.clock(first).frame == clock.frame) {
+                (rank.clock_offset_ns, rank.clock_error_ns) = (Some(clock.offset_ns), Some(clock.error_ns));
+                rank.clock_drift_ppb = Some((clock.drift * 1e9) as i64);
+            }
+        }
+        let splits: Vec<Vec<TimeSplit>> =
+            (0..members.len()).into_par_iter().map(|it| self.splits(it)).collect();
+        let counts = |member: &roster::Seat| first.is_none() || !member.parts.is_empty();
+        let steps =
+            members.iter().zip(&splits).filter(|(member, _)| counts(member)).flat_map(|(_, steps)| steps);
+        let evidence: std::collections::BTreeSet<_> =
+            (0..self.collectives.len()).map(|id| self.collectives.evidence(id)).collect();
+        let (straggler, lateness) = self.straggler(&splits).unzip();
+        Ranks {
+            elapsed_ns: self.elapsed_ns(|recording| self.recording_span(recording).end),
+            step: TimeSplit::mean(steps),
+            matched_collectives: self.collectives.len() as u64,
+            matched_by: evidence.into_iter().collect(),
+            notices: self.notices(&ranks),
+            ranks,
+            straggler,
+            lateness,
+        }
+    }
+
+    fn add_collective(&self, id: usize, ranks: &mut [Rank]) {
+        let (roster, parts) = (&self.roster, self.collectives.parts(id));
+        let may_end_apart =
+            roster.kind(parts[0]).operation.is_some_and(|it| it.is_rooted() || it.is_point_to_point());
+        let usual_end = median(&mut parts.iter().map(|&part| self.span(part).end).collect::<Vec<_>>());
+        let ends_together = !may_end_apart && self.collectives.evidence(id) != MatchedBy::Order;
+        for &part in parts {
+            let (wait, span) = (self.wait_ns(part), self.span(part));
+            add(&mut ranks[roster.member(part)].waiting_ns, wait);
+            add(
+                &mut ranks[roster.member(self.awaited(part))].caused_wait_ns,
+                wait / (parts.len() as i64 - 1),
+            );
+            let lateness = usual_end.map_or(0, |usual| span.end.saturating_sub(usual));
+            if ends_together && lateness > tolerance(span.duration() - wait) {
+                add(&mut ranks[roster.member(part)].late_end_ns, lateness);
+            }
+        }
+        if let Some(last) = self.last_arrival(id) {
+            ranks[roster.member(last)].last_arrivals += 1;
+        }
     }
 }

@@ -126,8 +126,4 @@ impl Analysis {
     pub fn breakdown_of_steps(&self, steps: &[Iteration]) -> Breakdown {
         self.breakdown_over(&union(steps.iter().map(|step| Span { start: step.start, end: step.until })))
     }
-
-    pub(crate) fn step_times(&self, marker: Option<&str>) -> Result<Option<StepTimes>> {
-        Ok(self.find_loop(marker)?.and_then(|found| found.times()))
-    }
 }

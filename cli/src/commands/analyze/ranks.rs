@@ -3,19 +3,19 @@
 use anyhow::Result;
 use arrow_array::{Array, RecordBatch};
 use clap::Args;
-use rocpd_analysis::Rank;
 use rocpd_convert::{TableFormat, TableWriter, screen};
 
 use super::output::{CONSOLE, Common, time};
 use crate::exit::{DONE, Outcome};
 use crate::terminal;
 
-const SCREEN_COLUMNS: [&str; 11] = [
+const SCREEN_COLUMNS: [&str; 12] = [
     "rank",
     "hostname",
     "gpu",
     "step_ns",
     "busy_ns",
+    "compute_ns",
     "collective_ns",
     "waiting_ns",
     "last_arrivals",
@@ -64,24 +64,7 @@ fn for_screen(ranks: &rocpd_analysis::Ranks) -> Result<RecordBatch> {
 }
 
 fn verdict(ranks: &rocpd_analysis::Ranks) -> String {
-    let matched = screen::counted(ranks.matched_collectives, "collective");
-    match ranks.straggler.and_then(|place| ranks.ranks.get(place)) {
-        Some(rank) => format!(
-            "\nThe others wait for {}: it came last to {} of {matched}, which cost each of them {}.\n",
-            screen::printable(&name(rank)),
-            screen::count(rank.last_arrivals),
-            time(rank.caused_wait_ns)
-        ),
-        None if ranks.matched_collectives > 0 => format!("\nNo rank stands out in {matched}.\n"),
-        None => String::new(),
-    }
-}
-
-fn name(rank: &Rank) -> String {
-    let who = rank
-        .rank
-        .as_ref()
-        .map_or_else(|| format!("process {}", rank.pid.unwrap_or(0)), |it| format!("rank {it}"));
-    let place = [rank.hostname.clone(), rank.gpu.map(|gpu| format!("GPU {gpu}"))];
-    format!("{who} ({})", place.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    let lines = ranks.verdict(time).into_iter().map(|sentence| format!("{}\n", screen::printable(&sentence)));
+    let lines: String = lines.collect();
+    if lines.is_empty() { lines } else { format!("\n{lines}") }
 }

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
-use super::{Rank, Ranks};
 use crate::tables::{Column, Row, Rows, one_batch};
-use crate::{Job, Result};
+use crate::{Job, Rank, Ranks, Result};
 
 pub struct RankRow {
     rank: Rank,
@@ -14,7 +13,7 @@ pub struct RankRow {
 }
 
 impl RankRow {
-    const fn columns<C>() -> [Column<C, Self>; 17] {
+    const fn columns<C>() -> [Column<C, Self>; 22] {
         [
             Column::text("guid", |_, row| Some(&row.rank.guid)),
             Column::text("rank", |_, row| row.rank.rank.as_deref()),
@@ -33,6 +32,11 @@ impl RankRow {
             Column::integer("straggler", |_, row| Some(row.is_straggler.into())),
             Column::integer("clock_offset_ns", |_, row| row.rank.clock_offset_ns),
             Column::integer("clock_error_ns", |_, row| row.rank.clock_error_ns),
+            Column::integer("clock_drift_ppb", |_, row| row.rank.clock_drift_ppb),
+            Column::integer("compute_ns", |_, row| Some(row.rank.compute_ns)),
+            Column::integer("critical_ns", |_, row| Some(row.rank.critical_ns)),
+            Column::integer("late_end_ns", |_, row| Some(row.rank.late_end_ns)),
+            Column::integer("unmatched", |_, row| Some(row.rank.unmatched as i64)),
         ]
     }
 }
@@ -43,7 +47,7 @@ impl Row<Job> for RankRow {
     const COLUMNS: &'static [Column<Job, Self>] = &Self::columns();
 
     fn all(job: &Arc<Job>) -> Result<Rows<Self>> {
-        Ok(Box::new(Ranks::of(job.rank_profiles(None)?).rows().into_iter()))
+        Ok(Box::new(job.ranks(None)?.rows().into_iter()))
     }
 }
 
