@@ -1,7 +1,7 @@
 //! Walks the rows of a virtual table for SQLite.
 
 use std::ffi::{CStr, c_int};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use rocpd_schema::Value;
@@ -29,8 +29,12 @@ pub struct Cursor<'a> {
 }
 
 enum Source {
-    Stream { batches: Batches, current: Vec<Cells> },
-    Index(Arc<JoinIndex>),
+    Stream {
+        batches: Batches,
+        current: Vec<Cells>,
+    },
+    /// With the values of its second ranged column that the current filter lets through.
+    Index(Arc<JoinIndex>, RangeInclusive<i64>),
     Grouped(Arc<Grouped>),
 }
 
@@ -74,12 +78,13 @@ impl<'a> Cursor<'a> {
             (strategy.constraints.iter().zip(arguments.iter())).map(|(&(place, comparison), argument)| {
                 (place, comparison, comparison.allowed(column(place).kind, argument))
             });
-        if is_repeat && let Source::Index(index) = &self.source {
-            self.remaining = index.find(allowed, self.remaining.end);
+        if is_repeat && let Source::Index(index, second) = &mut self.source {
+            let found = index.find(allowed, self.remaining.end);
+            (self.remaining, *second) = (found.entries, found.second);
             return Ok(());
         }
         let narrow = |scan: Scan, (place, _, allowed)| match allowed {
-            Allowed::Everything => scan,
+            Allowed::Everything | Allowed::Spelling(_) | Allowed::Null => scan,
             Allowed::Integers(range) => scan.keep_within(&column(place).name, range),
             Allowed::Text(wanted) => {
                 let wanted = wanted.to_owned();
@@ -92,7 +97,8 @@ impl<'a> Cursor<'a> {
                 state.grouped(number, || Grouped::build(allowed.fold(scan, narrow), &strategy.order))?;
             (0..grouped.len(), Source::Grouped(grouped))
         } else if let Some(index) = state.index(number, || JoinIndex::build(scan.clone(), &strategy))? {
-            (index.find(allowed, 0), Source::Index(index))
+            let found = index.find(allowed, 0);
+            (found.entries, Source::Index(index, found.second))
         } else {
             (0..0, Source::Stream { batches: allowed.fold(scan, narrow).batches()?, current: Vec::new() })
         };
@@ -112,7 +118,7 @@ impl<'a> Cursor<'a> {
     fn row(&self) -> (&[Cells], usize) {
         match &self.source {
             Source::Stream { current, .. } => (current, self.remaining.start),
-            Source::Index(index) => index.row(self.remaining.start),
+            Source::Index(index, _) => index.row(self.remaining.start),
             Source::Grouped(grouped) => grouped.row(self.remaining.start),
         }
     }
@@ -127,6 +133,9 @@ unsafe impl VTabCursor for Cursor<'_> {
     #[inline]
     fn next(&mut self) -> rusqlite::Result<()> {
         self.remaining.start += 1;
+        if let Source::Index(index, second) = &self.source {
+            self.remaining.start = index.next_match(self.remaining.clone(), second);
+        }
         if self.eof() { self.refill().map_err(|error| self.table.origin.state.fail(error)) } else { Ok(()) }
     }
 

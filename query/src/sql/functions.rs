@@ -4,10 +4,12 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use regex::Regex;
-use rusqlite::functions::{Aggregate, Context, FunctionFlags};
+use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Error, Result};
+use rusqlite::{Connection, Result};
 use rustc_hash::FxHashMap;
+
+use super::statistics::{Deviation, Percentile};
 
 pub const NAMES: [&str; 6] = ["demangle", "short_name", "median", "percentile", "stddev", "regexp"];
 
@@ -54,9 +56,9 @@ pub fn register(db: &Connection) -> Result<()> {
         let pattern = call.get_or_create_aux(0, |pattern| Regex::new(&text(pattern).unwrap_or_default()))?;
         Ok(text(call.get_raw(1)).map(|text| pattern.is_match(&text)))
     })?;
-    db.create_aggregate_function("median", 1, pure, Percentile)?;
-    db.create_aggregate_function("percentile", 2, pure, Percentile)?;
-    db.create_aggregate_function("stddev", 1, pure, Deviation)?;
+    db.create_window_function("median", 1, pure, Percentile)?;
+    db.create_window_function("percentile", 2, pure, Percentile)?;
+    db.create_window_function("stddev", 1, pure, Deviation)?;
 
     db.create_scalar_function("pi", 0, pure, |_| Ok(std::f64::consts::PI))?;
     for (name, apply) in UNARY {
@@ -85,7 +87,7 @@ fn text(value: ValueRef<'_>) -> Option<std::borrow::Cow<'_, str>> {
     }
 }
 
-fn number(value: ValueRef<'_>) -> Option<f64> {
+pub fn number(value: ValueRef<'_>) -> Option<f64> {
     match value {
         ValueRef::Integer(number) => Some(number as f64),
         ValueRef::Real(number) => Some(number),
@@ -107,81 +109,5 @@ fn memoised(compute: fn(&str) -> String) -> impl Fn(&mut Context<'_>) -> Result<
             known.clear();
         }
         Ok(Some(Arc::clone(known.entry(name.to_string()).or_insert(compute(&name).into()))))
-    }
-}
-
-/// The number in an aggregate's first argument; `None` for NULL, which does not count.
-fn sample(call: &Context<'_>) -> Result<Option<f64>> {
-    match call.get_raw(0) {
-        ValueRef::Null => Ok(None),
-        value => number(value)
-            .map(Some)
-            .ok_or_else(|| complaint("median, percentile and stddev take numbers, not text")),
-    }
-}
-
-fn complaint(message: &str) -> Error {
-    Error::UserFunctionError(message.into())
-}
-
-/// `percentile(x, p)` for p from 0 to 100, interpolated between the two nearest values.
-struct Percentile;
-
-impl Aggregate<(Vec<f64>, f64), Option<f64>> for Percentile {
-    fn init(&self, call: &mut Context<'_>) -> Result<(Vec<f64>, f64)> {
-        let percent = if call.len() > 1 { number(call.get_raw(1)) } else { Some(50.0) };
-        let percent = percent.filter(|percent| (0.0..=100.0).contains(percent));
-        Ok((
-            Vec::new(),
-            percent
-                .ok_or_else(|| complaint("the second argument of percentile is a number from 0 to 100"))?,
-        ))
-    }
-
-    fn step(&self, call: &mut Context<'_>, (values, _): &mut (Vec<f64>, f64)) -> Result<()> {
-        values.extend(sample(call)?);
-        Ok(())
-    }
-
-    fn finalize(&self, _: &mut Context<'_>, state: Option<(Vec<f64>, f64)>) -> Result<Option<f64>> {
-        let Some((mut values, percent)) = state.filter(|(values, _)| !values.is_empty()) else {
-            return Ok(None);
-        };
-        let rank = percent * (values.len() - 1) as f64 / 100.0;
-        let (_, &mut below, above) = values.select_nth_unstable_by(rank as usize, f64::total_cmp);
-        let above = above.iter().copied().min_by(f64::total_cmp).unwrap_or(below);
-        Ok(Some(below + (above - below) * rank.fract()))
-    }
-}
-
-/// The sample standard deviation, by Welford's method, which stays accurate for values as large as timestamps.
-struct Deviation;
-
-#[derive(Default)]
-struct Moments {
-    count: f64,
-    mean: f64,
-    squares: f64,
-}
-
-impl Aggregate<Moments, Option<f64>> for Deviation {
-    fn init(&self, _: &mut Context<'_>) -> Result<Moments> {
-        Ok(Moments::default())
-    }
-
-    fn step(&self, call: &mut Context<'_>, moments: &mut Moments) -> Result<()> {
-        if let Some(value) = sample(call)? {
-            let distance = value - moments.mean;
-            moments.count += 1.0;
-            moments.mean += distance / moments.count;
-            moments.squares += distance * (value - moments.mean);
-        }
-        Ok(())
-    }
-
-    fn finalize(&self, _: &mut Context<'_>, moments: Option<Moments>) -> Result<Option<f64>> {
-        Ok(moments
-            .filter(|moments| moments.count > 1.0)
-            .map(|moments| (moments.squares / (moments.count - 1.0)).sqrt()))
     }
 }

@@ -4,22 +4,23 @@
 //! compared by size. A second such column makes it an interval join, as in "kernels inside this range":
 //!
 //! ```text
-//! start            10  20  30  40  50      start >= 20 AND end <= 45
-//! end              15  48  35  45  55
-//! least end after  15  35  35  45  55      entries from start 20 on, until that passes 45
+//! start  10  20  30  40  50      start >= 20 AND end <= 45
+//! end    15  48  35  45  55      the entries from start 20 on, of which those with end 35 and 45 match
 //! ```
 //!
-//! The least `end` from each entry on, like the greatest up to it, only ever grows, so a binary search
-//! finds where matches stop although `end` itself is not sorted.
+//! `end` is not sorted, and one range around all others is a match wherever the rest lie. So a tree of the
+//! least and greatest `end` in each block of entries leads from one match to the next.
 
 use std::hash::BuildHasher;
 use std::ops::{Range, RangeInclusive};
 
 use rayon::slice::ParallelSliceMut;
 use rocpd_schema::Value;
+use rusqlite::types::ValueRef;
 use rustc_hash::FxBuildHasher;
 
-use super::strategy::{Allowed, Comparison, Strategy};
+use super::extremes::Extremes;
+use super::strategy::{Allowed, Comparison, Strategy, spelled_number};
 use crate::search::{gallop, near};
 use crate::{Cells, Error, Result, Scan};
 
@@ -28,8 +29,14 @@ pub struct JoinIndex {
     entries: Vec<Entry>,
     /// The places of the first two columns that are compared by size.
     ranged: [Option<usize>; 2],
-    /// Per entry, within its hash: the greatest of the second of those so far, and the least from here on.
-    envelope: Vec<(i64, i64)>,
+    /// The second of those, by entry.
+    second: Option<Extremes>,
+}
+
+/// The entries that may meet a filter's constraints: those of `entries` whose second ranged column is in `second`.
+pub struct Candidates {
+    pub entries: Range<usize>,
+    pub second: RangeInclusive<i64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,13 +48,23 @@ struct Entry {
 }
 
 /// An integer stands for itself, so that ids that arrive in order stay in order, and near each other.
+/// Text that spells a number is equal to it in SQLite, and so has its hash.
 fn hash_of(value: Value<'_>) -> u64 {
     match value {
         Value::Integer(number) => number.cast_unsigned(),
-        Value::Text(text) => FxBuildHasher.hash_one(text),
-        _ => 0,
+        Value::Text(text) => match spelled_number(text) {
+            Some(ValueRef::Integer(number)) => number.cast_unsigned(),
+            Some(ValueRef::Real(number)) if number.abs() < i64::MAX as f64 => {
+                (number.round() as i64).cast_unsigned()
+            }
+            _ => FxBuildHasher.hash_one(text),
+        },
+        _ => NULL_HASH,
     }
 }
+
+/// No id is likely to share it.
+const NULL_HASH: u64 = 1 << 63;
 
 fn combine(hash: u64, next: u64) -> u64 {
     hash.rotate_left(32).wrapping_add(next)
@@ -63,7 +80,7 @@ impl JoinIndex {
             strategy
                 .constraints
                 .iter()
-                .filter(move |(_, how)| (*how == Comparison::Equal) == equal)
+                .filter(move |(_, how)| how.is_equality() == equal)
                 .map(|&(place, _)| place)
         };
         let first = places(false).next();
@@ -85,22 +102,11 @@ impl JoinIndex {
             Ok(())
         })?;
         entries.par_sort();
-        let mut envelope = Vec::new();
-        if let Some(second) = ranged[1] {
-            for equal in entries.chunk_by(|a, b| a.hash == b.hash) {
-                let (offset, mut greatest, mut least) = (envelope.len(), i64::MIN, i64::MAX);
-                for entry in equal {
-                    let value = integer(&batches[entry.batch as usize][second], entry.row as usize);
-                    greatest = greatest.max(value);
-                    envelope.push((greatest, value));
-                }
-                for (_, value) in envelope[offset..].iter_mut().rev() {
-                    least = least.min(*value);
-                    *value = least;
-                }
-            }
-        }
-        Ok(Self { batches, entries, ranged, envelope })
+        let second = ranged[1].map(|place| {
+            let value = |entry: &Entry| integer(&batches[entry.batch as usize][place], entry.row as usize);
+            Extremes::new(entries.iter().map(value).collect())
+        });
+        Ok(Self { batches, entries, ranged, second })
     }
 
     /// The entries among which all that meet the constraints lie. Keys tend to come in order, so the
@@ -109,17 +115,18 @@ impl JoinIndex {
         &self,
         constraints: impl Iterator<Item = (usize, Comparison, Allowed<'a>)>,
         previous: usize,
-    ) -> Range<usize> {
+    ) -> Candidates {
+        let all_of = |entries| Candidates { entries, second: i64::MIN..=i64::MAX };
         let mut hash = 0;
         let mut ranges: [RangeInclusive<i64>; 2] = [i64::MIN..=i64::MAX, i64::MIN..=i64::MAX];
         for (place, comparison, allowed) in constraints {
-            match (comparison, allowed) {
-                (_, Allowed::Integers(range)) if range.is_empty() => return 0..0,
-                (Comparison::Equal, Allowed::Everything) => return 0..self.entries.len(),
-                (Comparison::Equal, Allowed::Integers(range)) => {
-                    hash = combine(hash, hash_of(Value::Integer(*range.start())))
-                }
-                (Comparison::Equal, Allowed::Text(text)) => hash = combine(hash, hash_of(Value::Text(text))),
+            match (comparison.is_equality(), allowed) {
+                (_, Allowed::Integers(range)) if range.is_empty() => return all_of(previous..previous),
+                (true, Allowed::Everything) => return all_of(0..self.entries.len()),
+                (true, Allowed::Integers(range)) => hash = combine(hash, range.start().cast_unsigned()),
+                (true, Allowed::Spelling(number)) => hash = combine(hash, number.cast_unsigned()),
+                (true, Allowed::Text(text)) => hash = combine(hash, hash_of(Value::Text(text))),
+                (true, Allowed::Null) => hash = combine(hash, NULL_HASH),
                 (_, Allowed::Integers(range)) => {
                     if let Some(known) =
                         self.ranged.iter().position(|&ranged| ranged == Some(place)).map(|at| &mut ranges[at])
@@ -134,9 +141,13 @@ impl JoinIndex {
         let start = near(&self.entries, previous, |entry| (entry.hash, entry.order) < (hash, *first.start()));
         let end =
             start + gallop(&self.entries[start..], |entry| (entry.hash, entry.order) <= (hash, *first.end()));
-        let Some(envelope) = self.envelope.get(start..end) else { return start..end };
-        let too_low = envelope.partition_point(|(greatest, _)| greatest < second.start());
-        start + too_low..start + envelope.partition_point(|(_, least)| least <= second.end())
+        Candidates { entries: self.next_match(start..end, &second)..end, second }
+    }
+
+    /// The first of `entries` whose second ranged column is in `second`, or else their end.
+    #[inline]
+    pub fn next_match(&self, entries: Range<usize>, second: &RangeInclusive<i64>) -> usize {
+        self.second.as_ref().map_or(entries.start, |extremes| extremes.next_within(entries, second))
     }
 
     #[inline]

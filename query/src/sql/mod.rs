@@ -1,23 +1,25 @@
 //! SQL over a trace. SQLite plans and computes; every view is a virtual table that a scan feeds.
 
 mod attached;
+mod copied;
 mod cursor;
+mod extremes;
 mod functions;
 mod grouped;
 mod join_index;
+mod namespace;
 mod results;
 mod statements;
+mod statistics;
 mod strategy;
 mod virtual_table;
 
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use rocpd_schema::quote_identifier;
-use rocpd_schema::views::{self, Body};
-use rusqlite::fallible_iterator::FallibleIterator;
-use rusqlite::{Batch, Connection, Statement};
+use rusqlite::{Connection, Statement};
 
+use self::namespace::{SOURCE_ENDING, Watcher};
 use self::results::ResultBuilder;
 pub use self::statements::Parameters;
 use self::statements::{bind, split_statements};
@@ -34,6 +36,7 @@ pub struct Session {
     db: Connection,
     trace: Trace,
     state: Arc<StatementState>,
+    watcher: Watcher,
 }
 
 impl Session {
@@ -41,7 +44,8 @@ impl Session {
     pub fn new(trace: &Trace) -> Result<Self> {
         // The empty name gives a database that spills to a temporary file when it grows.
         let db = Connection::open("").map_err(plain_error)?;
-        let mut session = Self { db, trace: trace.clone(), state: Arc::default() };
+        let mut session =
+            Self { db, trace: trace.clone(), state: Arc::default(), watcher: Watcher::default() };
         session.set_up().map_err(plain_error)?;
         Ok(session)
     }
@@ -52,32 +56,11 @@ impl Session {
         self.db
             .execute_batch(&format!("PRAGMA cache_size = -{cache_kib}; PRAGMA threads = {helpers}; BEGIN"))?;
         functions::register(&self.db)?;
-        for table in self.trace.tables() {
-            let name = quote_identifier(&table.name);
-            if let Some(Body::Query { sql, .. }) =
-                views::all().iter().find(|view| view.name == table.name).map(|view| &view.body)
-            {
-                self.db.execute_batch(&format!("CREATE VIEW {name} AS {sql}"))?;
-            } else if table.name == KernelCounters::NAME {
-                // Finding its columns takes a scan. A bare module connects only when a query names it.
-                virtual_table::register(&self.db, &table.name, &self.trace, &table.name, &self.state)?;
-            } else {
-                self.create_table(&table.name, &self.trace, &table.name)?;
-            }
-        }
+        self.offer_all()?;
+        self.watcher.watch(&mut self.db)?;
         let monitor = self.trace.monitor().clone();
         self.db.progress_handler(CANCEL_INTERVAL, Some(move || monitor.check().is_err()))?;
         self.db.execute_batch("COMMIT")
-    }
-
-    fn create_table(&self, name: &str, trace: &Trace, table: &str) -> rusqlite::Result<()> {
-        let module = format!("{name} scan");
-        virtual_table::register(&self.db, &module, trace, table, &self.state)?;
-        self.db.execute_batch(&format!(
-            "CREATE VIRTUAL TABLE {} USING {}",
-            quote_identifier(name),
-            quote_identifier(&module)
-        ))
     }
 
     /// Runs the statements in `sql` and discards their rows.
@@ -124,14 +107,11 @@ impl Session {
     /// The names of all tables, columns and added functions, sorted, for completion.
     pub fn names(&self) -> Vec<String> {
         let tables = self.table_names();
-        let columns: Vec<String> = tables.iter().flat_map(|table| self.column_names(table)).collect();
+        // Finding the columns of `kernel_counters` takes a scan.
+        let quick = tables.iter().filter(|table| *table != KernelCounters::NAME);
+        let columns: Vec<String> = quick.flat_map(|table| self.column_names(table)).collect();
         let functions = functions::NAMES.iter().map(|&name| name.to_owned());
-        let mut names: Vec<String> = tables
-            .into_iter()
-            .chain(columns)
-            .chain(functions)
-            .chain([KernelCounters::NAME.to_owned()])
-            .collect();
+        let mut names: Vec<String> = tables.into_iter().chain(columns).chain(functions).collect();
         names.sort();
         names.dedup();
         names
@@ -142,38 +122,6 @@ impl Session {
         // SAFETY: the string ends in NUL and outlives the call, which only reads it.
         std::ffi::CString::new(sql)
             .is_ok_and(|sql| unsafe { rusqlite::ffi::sqlite3_complete(sql.as_ptr()) != 0 })
-    }
-
-    fn prepare(&self, sql: &str) -> Result<Option<Statement<'_>>> {
-        loop {
-            match Batch::new(&self.db, sql).next() {
-                Err(error) if self.make_way(&message(&error)) => {}
-                other => return other.map_err(|error| self.explain(&error, sql)),
-            }
-        }
-    }
-
-    /// Removes the cause of an error that a script written for AMD's tool would not meet there.
-    fn make_way(&self, message: &str) -> bool {
-        if let Some(name) = message.strip_prefix("no such table: ") {
-            // The table of one recording, by the suffixed name that it has in its file.
-            return self.trace.split().iter().any(|recording| {
-                let stored =
-                    recording.recordings().flat_map(|one| &one.tables).find(|stored| stored.name == name);
-                stored.is_some_and(|stored| self.create_table(name, recording, stored.table.name).is_ok())
-            });
-        }
-        // The script has a table of its own under a name that this tool added.
-        let taken = message.strip_prefix("table ").and_then(|rest| rest.strip_suffix(" already exists"));
-        let is_ours = "SELECT name FROM sqlite_master WHERE name = ?1 COLLATE NOCASE AND sql LIKE 'CREATE VIRTUAL%scan\"'";
-        let ours = taken.and_then(|name| {
-            self.db
-                .query_row(is_ours, [name.trim_matches(['"', '`', '[', ']'])], |row| row.get::<_, String>(0))
-                .ok()
-        });
-        ours.is_some_and(|name| {
-            self.db.execute_batch(&format!("DROP TABLE main.{}", quote_identifier(&name))).is_ok()
-        })
     }
 
     fn run<E: From<Error>>(
@@ -205,7 +153,6 @@ impl Session {
         let message = message(error).replace('\u{a0}', "<no-break space>");
         let unknown = |kind: &str| message.strip_prefix(kind).and_then(|name| name.rsplit('.').next());
         let mut tables = self.table_names();
-        tables.push(KernelCounters::NAME.to_owned());
         let (wrong, candidates) = if let Some(column) = unknown("no such column: ") {
             let words: Vec<&str> = sql.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
             tables.retain(|table| words.iter().any(|word| word.eq_ignore_ascii_case(table)));
@@ -219,7 +166,10 @@ impl Session {
     }
 
     fn table_names(&self) -> Vec<String> {
-        self.first_column("SELECT name FROM sqlite_master UNION SELECT name FROM sqlite_temp_master", [])
+        let mut names =
+            self.first_column("SELECT name FROM sqlite_master UNION SELECT name FROM sqlite_temp_master", []);
+        names.retain(|name| !name.ends_with(SOURCE_ENDING));
+        names
     }
 
     fn column_names(&self, table: &str) -> Vec<String> {

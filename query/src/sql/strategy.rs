@@ -15,6 +15,8 @@ use crate::catalogue::ColumnInfo;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
     Equal,
+    /// As `Equal`, but NULL is NULL.
+    Is,
     AtLeast,
     AtMost,
 }
@@ -34,6 +36,19 @@ pub enum Allowed<'a> {
     Everything,
     Integers(RangeInclusive<i64>),
     Text(&'a str),
+    /// Text that may spell this number, or one that rounds to it.
+    Spelling(i64),
+    Null,
+}
+
+impl Allowed<'_> {
+    const NOTHING: Self = Self::Integers(RangeInclusive::new(1, 0));
+}
+
+/// The number that SQLite takes `text` for when it compares it with one.
+pub fn spelled_number(text: &str) -> Option<ValueRef<'static>> {
+    let text = text.trim();
+    text.parse().map(ValueRef::Integer).or_else(|_| text.parse().map(ValueRef::Real)).ok()
 }
 
 impl Strategy {
@@ -57,6 +72,7 @@ impl Strategy {
             use IndexConstraintOp::*;
             let comparison = match operator {
                 SQLITE_INDEX_CONSTRAINT_EQ => Comparison::Equal,
+                SQLITE_INDEX_CONSTRAINT_IS => Comparison::Is,
                 SQLITE_INDEX_CONSTRAINT_GT | SQLITE_INDEX_CONSTRAINT_GE => Comparison::AtLeast,
                 SQLITE_INDEX_CONSTRAINT_LT | SQLITE_INDEX_CONSTRAINT_LE => Comparison::AtMost,
                 _ => continue,
@@ -64,9 +80,8 @@ impl Strategy {
             let place = strategy.columns.iter().position(|&used| usize::try_from(column) == Ok(used));
             let Some(place) = place.filter(|_| is_usable) else { continue };
             let column = &table[strategy.columns[place]];
-            let is_exact_text = column.kind == Kind::Text
-                && comparison == Comparison::Equal
-                && info.collation(index)? == "BINARY";
+            let is_exact_text =
+                column.kind == Kind::Text && comparison.is_equality() && info.collation(index)? == "BINARY";
             if column.kind == Kind::Integer || is_exact_text {
                 strategy.constraints.push((place, comparison));
                 info.constraint_usage(index).set_argv_index(strategy.constraints.len() as i32);
@@ -98,38 +113,46 @@ impl Strategy {
 
 /// A guess at the share of rows that pass, good enough to order joins by.
 fn share_kept(column: &str, comparison: Comparison, rows: f64) -> f64 {
-    match (comparison, column) {
-        (Comparison::Equal, "guid" | "nid" | "pid") => 0.9,
-        (Comparison::Equal, "id" | "event_id" | "stack_id" | "dispatch_id" | "region_id") => {
-            1.0 / rows.max(1.0)
-        }
+    match (comparison.is_equality(), column) {
+        (true, "guid" | "nid" | "pid") => 0.9,
+        (true, "id" | "event_id" | "stack_id" | "dispatch_id" | "region_id") => 1.0 / rows.max(1.0),
         _ => 0.1,
     }
 }
 
 impl Comparison {
+    pub fn is_equality(self) -> bool {
+        matches!(self, Self::Equal | Self::Is)
+    }
+
     pub fn allowed(self, kind: Kind, argument: ValueRef<'_>) -> Allowed<'_> {
         /// Past this, a real does not stand for one integer.
         const EXACT: f64 = (1_u64 << 53) as f64;
         let (low, high) = match (kind, argument) {
-            (_, ValueRef::Null) => return Allowed::Integers(RangeInclusive::new(1, 0)),
+            (_, ValueRef::Null) if self == Self::Is => return Allowed::Null,
+            (_, ValueRef::Null) => return Allowed::NOTHING,
+            (_, ValueRef::Blob(_)) if self.is_equality() => return Allowed::NOTHING,
             (Kind::Text, ValueRef::Text(text)) => {
                 return str::from_utf8(text).map_or(Allowed::Everything, Allowed::Text);
+            }
+            (Kind::Text, ValueRef::Integer(number)) => return Allowed::Spelling(number),
+            (Kind::Text, ValueRef::Real(number)) if number.abs() < EXACT => {
+                return Allowed::Spelling(number.round() as i64);
             }
             (Kind::Integer, ValueRef::Integer(number)) => (number, number),
             (Kind::Integer, ValueRef::Real(number)) if number.abs() < EXACT => {
                 (number.ceil() as i64, number.floor() as i64)
             }
-            (Kind::Integer, ValueRef::Text(text)) if self == Self::Equal => {
-                match str::from_utf8(text).map(str::parse) {
-                    Ok(Ok(number)) => (number, number),
-                    _ => return Allowed::Everything,
-                }
-            }
+            (Kind::Integer, ValueRef::Text(text)) => match str::from_utf8(text).ok().and_then(spelled_number)
+            {
+                Some(number) => return self.allowed(kind, number),
+                None if self.is_equality() => return Allowed::NOTHING,
+                None => return Allowed::Everything,
+            },
             _ => return Allowed::Everything,
         };
         Allowed::Integers(match self {
-            Self::Equal => low..=high,
+            Self::Equal | Self::Is => low..=high,
             Self::AtLeast => low..=i64::MAX,
             Self::AtMost => i64::MIN..=high,
         })

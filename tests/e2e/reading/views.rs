@@ -22,7 +22,8 @@ fn spell(value: Value<'_>) -> String {
     }
 }
 
-fn rows_of_batches(batches: impl IntoIterator<Item = arrow_array::RecordBatch>) -> Vec<Vec<String>> {
+/// Sorted.
+pub fn rows_of_batches(batches: impl IntoIterator<Item = arrow_array::RecordBatch>) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
     for batch in batches {
         let columns = Cells::of_batch(&batch).unwrap();
