@@ -66,6 +66,13 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
             directory.display()
         ));
     }
+    if rocpd_spill::has_spilled_to_memory() {
+        let directory = std::env::temp_dir();
+        terminal::notice(format_args!(
+            "--memory-limit was not kept, as {} is itself in memory (tmpfs); set TMPDIR to a directory on a disk",
+            directory.display()
+        ));
+    }
     outcome.unwrap_or_else(|error| exit::report(&error))
 }
 

@@ -19,6 +19,7 @@ static GROWN: Condvar = Condvar::new();
 /// Spares the lock, which a `fork` could leave taken, to a process that has never spilled. Whoever got a
 /// spilled block from another thread has synchronised with it, and so sees this set.
 static HAS_SPILLED: AtomicBool = AtomicBool::new(false);
+static HAS_SPILLED_TO_MEMORY: AtomicBool = AtomicBool::new(false);
 
 struct Files {
     directory: PathBuf,
@@ -46,6 +47,11 @@ pub fn take_failure() -> Option<io::Error> {
     lock().failure.take()
 }
 
+/// Whether a block has gone to a file system that is itself in memory, such as a tmpfs, which defeats the limit.
+pub fn has_spilled_to_memory() -> bool {
+    HAS_SPILLED_TO_MEMORY.load(Relaxed)
+}
+
 pub fn allocate(bytes: usize) -> Option<*mut u8> {
     let mut files = lock();
     let made = match files.blocks.len() {
@@ -56,6 +62,7 @@ pub fn allocate(bytes: usize) -> Option<*mut u8> {
     if budget::allows_huge_pages() {
         block.prefer_huge_pages();
     }
+    HAS_SPILLED_TO_MEMORY.fetch_or(block.is_in_memory(), Relaxed);
     let address = block.address();
     files.blocks.push(block);
     HAS_SPILLED.store(true, Relaxed);

@@ -22,7 +22,7 @@ mod preparer;
 mod trimmer;
 
 pub use allocator::Allocator;
-pub use files::take_failure;
+pub use files::{has_spilled_to_memory, take_failure};
 
 /// From now on, has [`Allocator`] hold the process to about `bytes`, with files in `TMPDIR`.
 ///

@@ -7,6 +7,8 @@ use std::path::Path;
 use std::ptr::null_mut;
 
 const HUGE_PAGE_BYTES: usize = 2 << 20;
+/// The magic numbers of tmpfs and ramfs.
+const MEMORY_FILE_SYSTEMS: [u32; 2] = [0x0102_1994, 0x8584_58f6];
 
 pub struct Mapping {
     file: File,
@@ -46,6 +48,17 @@ impl Mapping {
 
     pub fn address(&self) -> *mut u8 {
         self.address.cast()
+    }
+
+    /// Whether its file is itself in memory, as on a tmpfs.
+    pub fn is_in_memory(&self) -> bool {
+        // SAFETY: the struct is plain numbers, for which zeros are valid, and the call only fills it in.
+        let system = unsafe {
+            let mut system: libc::statfs = std::mem::zeroed();
+            libc::fstatfs(self.file.as_raw_fd(), &mut system);
+            system
+        };
+        MEMORY_FILE_SYSTEMS.contains(&(system.f_type as u32))
     }
 
     /// Keeps the content, as far as it fits. On failure nothing has changed.

@@ -4,11 +4,15 @@
 //! which is what batch schedulers watch.
 
 use std::sync::Once;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::{budget, files, preparer};
 
 const INTERVAL: Duration = Duration::from_millis(1);
+/// The interval grows to this while the program waits, as a SQL shell does for its user.
+const IDLE_INTERVAL: Duration = Duration::from_millis(250);
+/// Less processor time than this is no work: a timer's, or the error of reading two clocks.
+const LEAST_WORK: Duration = Duration::from_millis(2);
 /// Where memory is short even without those pages, evicting them sooner would leave no time for work.
 const LEAST_GAIN: usize = 16 << 20;
 
@@ -20,7 +24,7 @@ pub fn start() {
 
 /// Ends only if the resident size cannot be read.
 fn trim() -> Option<()> {
-    let mut least = 0;
+    let (mut least, mut work, mut worked_at) = (0, Duration::ZERO, Instant::now());
     loop {
         files::wait_for_any();
         // Started here, since most commands never spill. A low limit has no room for pages ahead of their use.
@@ -33,8 +37,21 @@ fn trim() -> Option<()> {
             files::evict_all();
             least = resident_bytes()?;
         }
-        std::thread::sleep(INTERVAL);
+        let work_by_now = processor_time(libc::CLOCK_PROCESS_CPUTIME_ID)
+            .saturating_sub(processor_time(libc::CLOCK_THREAD_CPUTIME_ID));
+        if work_by_now > work + LEAST_WORK {
+            (work, worked_at) = (work_by_now, Instant::now());
+        }
+        // A short pause, such as for the disk, leaves the interval short.
+        std::thread::sleep((worked_at.elapsed() / 8).clamp(INTERVAL, IDLE_INTERVAL));
     }
+}
+
+fn processor_time(clock: libc::clockid_t) -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only fills in `time`.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 fn resident_bytes() -> Option<usize> {

@@ -83,3 +83,21 @@ fn threads_that_write_many_times_the_limit_lose_nothing_and_end_up_within_it() {
         std::thread::sleep(Duration::from_millis(5));
     }
 }
+
+#[test]
+fn the_trimmer_hardly_wakes_while_the_program_waits() {
+    let (_turn, block) = (turn(), vec![1_u8; LIMIT]);
+    assert!(is_in_a_file(&block));
+    let wakings = || {
+        let statuses = std::fs::read_dir("/proc/self/task").unwrap();
+        let mut statuses =
+            statuses.filter_map(|task| std::fs::read_to_string(task.ok()?.path().join("status")).ok());
+        let status = statuses.find(|status| status.contains("trimmer")).unwrap();
+        let count = status.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
+        count.unwrap().trim().parse::<u64>().unwrap()
+    };
+    std::thread::sleep(Duration::from_millis(500));
+    let before = wakings();
+    std::thread::sleep(Duration::from_secs(1));
+    assert!(wakings() - before < 200);
+}

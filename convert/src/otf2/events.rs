@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::archive::Archive;
 use super::definitions::{ATTRIBUTES, Definitions, LocationRef, RegionRef};
 use super::layers::{Activity, Layer, Subject, memory_operation};
+use super::locations::{Event, Locations};
 use crate::Result;
 use crate::timeline::{
     Category, Lanes, Numbers, OddTimes, ProcessKey, Roster, TrackKey, TrackKeys, category_of,
@@ -28,7 +29,7 @@ struct Track {
 
 pub struct EventWriter<'a> {
     roster: &'a Roster,
-    archive: Archive,
+    locations: Locations,
     definitions: Definitions,
     odd_times: OddTimes,
     /// The recording that `tracks` belong to.
@@ -39,7 +40,14 @@ pub struct EventWriter<'a> {
 impl<'a> EventWriter<'a> {
     pub fn new(roster: &'a Roster, archive: Archive) -> Self {
         let (definitions, odd_times) = (Definitions::new(), OddTimes::default());
-        Self { roster, archive, definitions, odd_times, recording: 0, tracks: FxHashMap::default() }
+        Self {
+            roster,
+            locations: Locations::new(archive),
+            definitions,
+            odd_times,
+            recording: 0,
+            tracks: FxHashMap::default(),
+        }
     }
 
     pub fn write(&mut self, layer: &Layer, batch: &RecordBatch) -> Result<()> {
@@ -72,10 +80,10 @@ impl<'a> EventWriter<'a> {
             if graphs.as_ref().is_none_or(|graphs| graphs.get(row) != Some(0)) {
                 for (id, value) in attributes.iter().filter_map(|(id, values)| Some((*id, values.get(row)?)))
                 {
-                    self.archive.add_number(id, value)?;
+                    self.locations.add(location, Event::Number { attribute: id as u32, value })?;
                 }
             }
-            self.archive.enter(location, span.start, region, category)?;
+            self.locations.add(location, Event::Enter { time: span.start, region, category })?;
         }
         Ok(())
     }
@@ -105,7 +113,7 @@ impl<'a> EventWriter<'a> {
             track.lanes.push(Lane { location, open: Vec::new() });
         }
         let lane = &mut track.lanes[number];
-        lane.leave_until(span.start, &mut self.archive)?;
+        lane.leave_until(span.start, &mut self.locations)?;
         lane.open.push((span.end, region));
         self.definitions.cover(span);
         self.definitions.locations[lane.location].events += 2;
@@ -115,10 +123,9 @@ impl<'a> EventWriter<'a> {
     /// Ends a scan, or its part in one recording.
     pub fn close_locations(&mut self) -> io::Result<()> {
         for mut lane in self.tracks.drain().flat_map(|(_, track)| track.lanes) {
-            lane.leave_until(i64::MAX, &mut self.archive)?;
-            self.archive.close_location(lane.location)?;
+            lane.leave_until(i64::MAX, &mut self.locations)?;
         }
-        Ok(())
+        self.locations.close_all()
     }
 
     /// Completes the archive, and returns its notices.
@@ -128,17 +135,21 @@ impl<'a> EventWriter<'a> {
             let (process, calls) = (self.roster.first_process(0), Activity::Calls);
             let group = self.definitions.group(self.roster, process, None);
             let name = calls.location_name(process.pid, self.roster.agent(0, None), None);
-            self.archive.close_location(self.definitions.location(&name, calls.location_kind(), group))?;
+            self.locations.archive.close_location(self.definitions.location(
+                &name,
+                calls.location_kind(),
+                group,
+            ))?;
         }
-        self.archive.finish(&self.definitions)?;
+        self.locations.archive.finish(&self.definitions)?;
         Ok(self.odd_times.notices())
     }
 }
 
 impl Lane {
-    fn leave_until(&mut self, time: i64, archive: &mut Archive) -> io::Result<()> {
+    fn leave_until(&mut self, time: i64, locations: &mut Locations) -> io::Result<()> {
         while let Some((end, region)) = self.open.pop_if(|(end, _)| *end <= time) {
-            archive.leave(self.location, end, region)?;
+            locations.add(self.location, Event::Leave { time: end, region })?;
         }
         Ok(())
     }

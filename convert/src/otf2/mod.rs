@@ -5,6 +5,7 @@ mod definitions;
 mod events;
 mod layers;
 mod library;
+mod locations;
 
 use std::path::Path;
 

@@ -69,19 +69,24 @@ pub struct Dependents {
     pub consumers: Ends,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Arrows {
-    count: FlowId,
+    next: FlowId,
     /// For each recording, the arrows that reach GPU work, by the correlation id of their call.
     pub launches: FxHashMap<usize, Ends>,
     pub dependencies: FxHashMap<(usize, Work), Dependents>,
 }
 
 impl Arrows {
+    /// `first` is not 0.
+    pub fn starting_at(first: FlowId) -> Self {
+        Self { next: first, launches: FxHashMap::default(), dependencies: FxHashMap::default() }
+    }
+
     /// The first of `count` new ids.
     pub fn reserve(&mut self, count: usize) -> FlowId {
-        self.count += count as FlowId;
-        self.count + 1 - count as FlowId
+        self.next += count as FlowId;
+        self.next - count as FlowId
     }
 
     pub fn add_dependency(&mut self, recording: usize, producer: (Work, i64), consumer: (Work, i64)) {

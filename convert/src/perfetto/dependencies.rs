@@ -5,13 +5,12 @@ use rocpd_query::{Result, Trace};
 
 use super::arrows::{Arrows, Work};
 
-pub fn arrows(trace: &Trace) -> Result<Arrows> {
+pub fn add_arrows(trace: &Trace, arrows: &mut Arrows) -> Result<()> {
     let end = |work: &WorkRow| (if work.is_copy { Work::Copy } else { Work::Kernel }, work.id);
-    let mut arrows = Arrows::default();
     for (recording, links) in side_by_side(&trace.split(), links)?.into_iter().enumerate() {
         links
             .iter()
             .for_each(|link| arrows.add_dependency(recording, end(&link.producer), end(&link.consumer)));
     }
-    Ok(arrows)
+    Ok(())
 }

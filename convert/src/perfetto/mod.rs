@@ -8,6 +8,7 @@ mod counters;
 mod dependencies;
 mod extdata;
 mod fields;
+mod ids;
 mod layers;
 mod parts;
 mod pass;
@@ -23,6 +24,7 @@ use rocpd_query::Trace;
 
 use self::arrows::Arrows;
 use self::block::{Encoded, Encoding};
+use self::ids::FirstIds;
 use self::layers::{Layer, Role};
 use self::parts::Parts;
 use self::pass::{Pass, Sink};
@@ -103,6 +105,7 @@ struct Export {
     trace: Trace,
     roster: Roster,
     layers: Vec<Layer>,
+    first_ids: FirstIds,
     dependencies: Arrows,
     has_calls: bool,
 }
@@ -110,14 +113,17 @@ struct Export {
 impl Export {
     fn prepare(trace: &Trace, options: &PerfettoOptions) -> Result<Self> {
         let (roster, layers) = (Roster::read(trace, options.naming.agent_index)?, Layer::all(options));
-        let dependencies =
-            if options.dependencies { dependencies::arrows(trace)? } else { Arrows::default() };
+        let first_ids = FirstIds::of(trace);
+        let mut dependencies = Arrows::starting_at(first_ids.flow);
+        if options.dependencies {
+            dependencies::add_arrows(trace, &mut dependencies)?;
+        }
         let mut has_calls = false;
         for layer in layers.iter().filter(|layer| layer.role == Role::Call) {
             has_calls = has_calls || trace.scan(layer.view).columns(&["id"]).batches()?.next().is_some();
         }
         let trace = rocpd_analysis::with_tables(trace.clone());
-        Ok(Self { trace, roster, layers, dependencies, has_calls })
+        Ok(Self { trace, roster, layers, first_ids, dependencies, has_calls })
     }
 
     fn run(&self, windows: &Windows, encoding: Encoding, sink: Sink<'_>) -> Result<Vec<String>> {
@@ -125,7 +131,7 @@ impl Export {
             trace: &self.trace,
             windows,
             encoding,
-            tracks: Tracks::new(&self.roster),
+            tracks: Tracks::new(&self.roster, self.first_ids.track),
             arrows: self.dependencies.clone(),
             has_calls: self.has_calls,
             metric_events: Vec::new(),

@@ -13,7 +13,7 @@ use crate::timeline::{ProcessKey, Roster, id_or_unknown};
 /// Linux gives out no id from here on, so these are free to stand in for others.
 const FIRST_SPARE_ID: i64 = 1 << 22;
 
-/// A track's number in the file. None is 0.
+/// A track's number. None is 0.
 pub type Uuid = u64;
 
 /// What a counter's values are in.
@@ -30,6 +30,8 @@ struct Track {
 
 pub struct Tracks<'a> {
     pub roster: &'a Roster,
+    /// The uuid of the first of `tracks`, from which the others count on.
+    first_uuid: Uuid,
     tracks: Vec<Track>,
     /// Each process's track, and the pid that it is shown with.
     processes: FxHashMap<ProcessKey, (Uuid, i64)>,
@@ -42,9 +44,10 @@ pub struct Tracks<'a> {
 }
 
 impl<'a> Tracks<'a> {
-    pub fn new(roster: &'a Roster) -> Self {
+    pub fn new(roster: &'a Roster, first_uuid: Uuid) -> Self {
         Self {
             roster,
+            first_uuid,
             tracks: Vec::new(),
             processes: FxHashMap::default(),
             threads: FxHashMap::default(),
@@ -56,7 +59,7 @@ impl<'a> Tracks<'a> {
     }
 
     fn add(&mut self, parent: Option<Uuid>, fill: impl FnOnce(&mut Wire)) -> Uuid {
-        let (uuid, mut descriptor) = (self.tracks.len() as Uuid + 1, Wire::default());
+        let (uuid, mut descriptor) = (self.first_uuid + self.tracks.len() as Uuid, Wire::default());
         descriptor.message(trace::PACKET, |fields| {
             fields.number(packet::SEQUENCE_ID, packet::OUR_SEQUENCE);
             fields.message(packet::TRACK_DESCRIPTOR, |fields| {
@@ -192,10 +195,11 @@ impl<'a> Tracks<'a> {
 
     fn describe(&mut self, uuid: Uuid, part: usize, descriptors: &mut Wire) {
         if self.described.insert((uuid, part)) {
-            if let Some(parent) = self.tracks[uuid as usize - 1].parent {
+            let place = (uuid - self.first_uuid) as usize;
+            if let Some(parent) = self.tracks[place].parent {
                 self.describe(parent, part, descriptors);
             }
-            descriptors.append(&self.tracks[uuid as usize - 1].descriptor);
+            descriptors.append(&self.tracks[place].descriptor);
         }
     }
 }

@@ -138,14 +138,14 @@ impl Scan {
     pub fn batches(self) -> Result<Batches> {
         self.schema()?;
         let (sender, receiver) = sync_channel(1);
-        let producer = std::thread::spawn(move || {
+        let producer = std::thread::Builder::new().spawn(move || {
             // A send fails when the reader has lost interest, which is as good as a cancellation.
             if let Err(error) = self.run(Ok, |batch| sender.send(Ok(batch)).map_err(|_| Error::Cancelled)) {
                 let _ = sender.send(Err(error));
             }
         });
         // A producer that panicked must not pass for one that finished.
-        let ending = std::iter::once(producer)
+        let ending = std::iter::once(producer.map_err(Error::Thread)?)
             .filter_map(|producer| producer.join().err().map(|panic| std::panic::resume_unwind(panic)));
         Ok(Box::new(receiver.into_iter().chain(ending)))
     }

@@ -207,3 +207,22 @@ fn a_failed_write_fails_the_command_and_leaves_nothing() {
         assert!(sandbox.list("out").is_empty());
     }
 }
+
+#[test]
+fn many_threads_at_once_need_no_memory_of_their_own() {
+    let sandbox = Sandbox::new();
+    let mut trace = sandbox.trace("a.db");
+    for thread in 0..600 {
+        trace.thread(10_000 + thread);
+        for time in [1000 + thread, 5000 - thread] {
+            trace.call("hipMalloc", time..time + 700, &[]);
+        }
+    }
+    trace.finish();
+    let Some(printed) = Printed::of(&sandbox, &["a.db"]) else { return };
+    assert!(printed.spans() == stored::spans(&stored::rows(sandbox.path("a.db"))));
+    // A chunk for each thread would be 150 MiB.
+    let script = r#"ulimit -d 64000; "$0" convert -f otf2 -d out -i a.db"#;
+    let few_threads = [("RAYON_NUM_THREADS", "2"), ("MALLOC_ARENA_MAX", "1")];
+    Run::of(sandbox.command("sh").args(["-c", script, ROCPD]).envs(few_threads)).expect(0);
+}

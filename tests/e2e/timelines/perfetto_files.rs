@@ -93,3 +93,27 @@ fn an_empty_trace_loads_and_a_window_keeps_what_lies_inside() {
     let Some(window) = Timeline::of(&sandbox, "a.db", &["--start", "2000", "--end", "2999"]) else { return };
     assert_eq!((window.slices.len(), window.slice("step").start, window.arrows().count()), (21, 2000, 10));
 }
+
+#[test]
+fn files_that_are_joined_with_cat_keep_their_slices_and_arrows() {
+    let (sandbox, mut joined, mut spans) = (Sandbox::new(), Vec::new(), Vec::new());
+    // The last two have one pid, as ranks in containers do.
+    for (rank, pid) in [(0, 100), (1, 200), (2, 200)] {
+        let input = format!("{rank}.db");
+        let mut trace =
+            TraceBuilder::create(&sandbox.path(&input), TraceOptions { pid, ..TraceOptions::default() });
+        for time in (100 + 3 * rank..).step_by(100).take(5) {
+            let call = trace.call(&format!("launch {rank}"), time..time + 10, &[]);
+            trace.kernel(Kernel::new(&format!("kernel {rank}"), time + 20..time + 80).launched_by(call));
+        }
+        trace.finish();
+        sandbox.ok(&[&CONVERT[..], &["-i", &input]].concat());
+        joined.extend(std::fs::read(sandbox.path("out/out_results.pftrace")).unwrap());
+        spans.extend(stored::spans(&stored::rows(sandbox.path(&input))));
+    }
+    sandbox.write("joined.pftrace", joined);
+    let Some(timeline) = Timeline::load(&sandbox.path("joined.pftrace")) else { return };
+    assert_eq!(timeline.spans(), sorted(spans));
+    let arrows = timeline.arrow_names();
+    assert!(arrows.len() == 15 && arrows.iter().all(|(from, to)| from[7..] == to[7..]), "{arrows:?}");
+}
