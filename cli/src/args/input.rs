@@ -64,6 +64,12 @@ pub struct ReadArgs {
     /// AMD's tool merges inputs past this number; here any number is read in place.
     #[arg(long, hide = true)]
     automerge_limit: Option<i64>,
+    /// AMD's tool writes disassembled PC samples back to its inputs; here no input is ever written.
+    #[arg(long, hide = true)]
+    no_cache_disassembly: bool,
+    /// Where AMD's tool finds the code objects to disassemble.
+    #[arg(long, hide = true, num_args = 1..)]
+    codeobj_path_prefix_map: Vec<String>,
 }
 
 impl ReadArgs {

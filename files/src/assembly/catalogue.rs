@@ -18,6 +18,8 @@ pub(super) struct Catalogue {
     /// In lower case, which is how SQLite compares them.
     names: HashSet<String>,
     suffixes: HashSet<String>,
+    /// The names and definitions of those views of the inputs that are carried over.
+    views: Vec<(String, String)>,
 }
 
 impl Catalogue {
@@ -26,7 +28,7 @@ impl Catalogue {
             views::all().iter().map(|view| view.name).chain(records::tables().map(|table| table.name));
         // Tables without a suffix would stand where the views go.
         let suffixes = HashSet::from([String::new()]);
-        Self { entries: Vec::new(), names: views.map(str::to_owned).collect(), suffixes }
+        Self { entries: Vec::new(), names: views.map(str::to_owned).collect(), suffixes, views: Vec::new() }
     }
 
     /// `wanted`, unless another recording has it.
@@ -43,6 +45,21 @@ impl Catalogue {
         claim(&mut self.names, wanted, &format!("{wanted}{suffix}"))
     }
 
+    /// Notes a view for [`restore_views`](Self::restore_views). Of several with one name, the first counts.
+    pub fn keep_view(&mut self, name: &str, definition: &str) {
+        if !self.views.iter().any(|(kept, _)| kept.eq_ignore_ascii_case(name)) {
+            self.views.push((name.to_owned(), definition.to_owned()));
+        }
+    }
+
+    /// Comes after our own views, so that those win: creating a view under a name that is taken fails.
+    /// Their definitions are stored and never run.
+    pub fn restore_views(&self, db: &Connection) {
+        for (_, definition) in &self.views {
+            let _ = db.execute(definition, []);
+        }
+    }
+
     pub fn set_aside(&mut self, db: &Connection) -> Result<()> {
         let mut statement = db.prepare(&format!("SELECT * FROM main.sqlite_master WHERE {NOT_SHARED}"))?;
         let entries = statement
@@ -55,7 +72,7 @@ impl Catalogue {
         edit(db, || db.execute_batch(&format!("DELETE FROM main.sqlite_master WHERE {NOT_SHARED}")))
     }
 
-    pub fn restore(self, db: &Connection) -> Result<()> {
+    pub fn restore(&self, db: &Connection) -> Result<()> {
         edit(db, || {
             let mut insert = db.prepare("INSERT INTO main.sqlite_master VALUES (?, ?, ?, ?, ?)")?;
             self.entries.iter().try_for_each(|entry| insert.execute(params_from_iter(entry)).map(drop))

@@ -13,6 +13,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use self::catalogue::Catalogue;
+use self::source_tables::Definitions;
 pub(crate) use self::source_tables::SourceTable;
 pub(crate) use self::transfer::Transfer;
 use crate::error::Fault;
@@ -29,6 +30,17 @@ pub(crate) fn assemble(
     trace: &Trace,
     target: &Path,
     task: &str,
+    fill: impl FnMut(&Transfer<'_>) -> Result<(), Fault>,
+) -> Result<PathBuf> {
+    assemble_admitting(trace, target, task, &|_| true, fill)
+}
+
+/// As [`assemble`], without those tables and views outside the schema whose definitions `admits` refuses.
+pub(crate) fn assemble_admitting(
+    trace: &Trace,
+    target: &Path,
+    task: &str,
+    admits: &dyn Fn(&str) -> bool,
     mut fill: impl FnMut(&Transfer<'_>) -> Result<(), Fault>,
 ) -> Result<PathBuf> {
     let unwritable = |error| Error::writing(target, error);
@@ -43,11 +55,12 @@ pub(crate) fn assemble(
         // A part of a split trace has only some of its input's recordings.
         let is_wanted =
             |index: usize| trace.recordings().any(|one| std::ptr::eq(one, &input.recordings()[index]));
-        add_input(&db, input, is_wanted, &mut catalogue, monitor, &mut fill)
+        add_input(&db, input, is_wanted, admits, &mut catalogue, monitor, &mut fill)
             .map_err(|fault| fault.blame(input.path(), target))?;
     }
     db.execute_batch("BEGIN").and_then(|()| catalogue.restore(&db)).map_err(failed)?;
     rocpd_schema::store_views(&db).map_err(|error| unwritable(io::Error::other(error)))?;
+    catalogue.restore_views(&db);
     db.execute_batch("COMMIT").map_err(failed)?;
     db.close().map_err(|(_, error)| failed(error))?;
     // Some file systems report a full disk only now.
@@ -62,9 +75,9 @@ pub(crate) fn assemble(
 }
 
 /// What SQLite adds to a database's name for the files that hold its unfinished changes.
-pub(crate) const SIDE_FILES: [&str; 2] = ["-wal", "-journal"];
+const SIDE_FILES: [&str; 2] = ["-wal", "-journal"];
 
-pub(crate) fn side_file(database: &Path, ending: &str) -> PathBuf {
+fn side_file(database: &Path, ending: &str) -> PathBuf {
     let mut name = database.as_os_str().to_owned();
     name.push(ending);
     name.into()
@@ -83,15 +96,23 @@ fn add_input(
     db: &Connection,
     input: &Input,
     is_wanted: impl Fn(usize) -> bool,
+    admits: &dyn Fn(&str) -> bool,
     catalogue: &mut Catalogue,
     monitor: &Monitor,
     fill: &mut impl FnMut(&Transfer<'_>) -> Result<(), Fault>,
 ) -> Result<(), Fault> {
     db.execute("ATTACH ? AS source", [input.uri()])?;
     db.execute_batch("BEGIN")?;
-    let tables = source_tables::by_recording(db, input.recordings())?;
-    for (index, tables) in tables.into_iter().enumerate().filter(|&(index, _)| is_wanted(index)) {
-        let transfer = Transfer::begin(db, &input.recordings()[index], tables, catalogue, monitor)?;
+    let definitions = Definitions::read(db)?;
+    for (_, recording) in input.recordings().iter().enumerate().filter(|&(index, _)| is_wanted(index)) {
+        let mut tables = definitions.tables_of(db, recording)?;
+        tables.retain(|table| table.known.is_some() || admits(&table.definition));
+        for (name, definition) in
+            definitions.views_over_unknown(&tables).into_iter().filter(|(_, sql)| admits(sql))
+        {
+            catalogue.keep_view(name, definition);
+        }
+        let transfer = Transfer::begin(db, recording, tables, catalogue, monitor)?;
         fill(&transfer)?;
         transfer.finish()?;
         catalogue.set_aside(db)?;

@@ -2,13 +2,9 @@
 
 use std::collections::HashMap;
 
-use rocpd_schema::{Recording, Table, quote_identifier, records};
+use rocpd_schema::records::{Metadata, Record};
+use rocpd_schema::{Recording, Table, mentions, quote_identifier};
 use rusqlite::{Connection, Result};
-
-/// Virtual tables have no root page, and reading one would run code that the file chose.
-const PLAIN_TABLES: &str = r"
-    SELECT name, sql FROM source.sqlite_master
-    WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite\_%' ESCAPE '\'";
 
 pub(crate) struct SourceTable {
     /// Its name in the input.
@@ -20,6 +16,8 @@ pub(crate) struct SourceTable {
     pub(super) definition: String,
     /// In lower case, and without those that are computed.
     pub columns: Vec<String>,
+    /// Each column that is declared as one, and the table that it refers to.
+    pub foreign_keys: Vec<(String, String)>,
     /// Which table of the schema it is, if any.
     pub known: Option<&'static Table>,
 }
@@ -27,6 +25,11 @@ pub(crate) struct SourceTable {
 impl SourceTable {
     pub fn is(&self, table: &Table) -> bool {
         self.known == Some(table)
+    }
+
+    /// Whether it is called `stem`, but for its recording's suffix.
+    pub fn is_named(&self, stem: &str) -> bool {
+        self.stem.as_deref() == Some(stem)
     }
 
     pub fn has(&self, column: &str) -> bool {
@@ -44,38 +47,77 @@ impl SourceTable {
     }
 }
 
-/// The tables of each of `recordings`. Those that belong to none go with the first.
-pub(super) fn by_recording(db: &Connection, recordings: &[Recording]) -> Result<Vec<Vec<SourceTable>>> {
-    let owners: HashMap<&str, usize> = recordings.iter().map(|one| one.suffix.as_str()).zip(0..).collect();
-    let mut tables: Vec<Vec<SourceTable>> = recordings.iter().map(|_| Vec::new()).collect();
-    let mut statement = db.prepare(PLAIN_TABLES)?;
-    let mut rows = statement.query([])?;
-    while let Some(row) = rows.next()? {
-        let (name, definition): (String, String) = (row.get(0)?, row.get(1)?);
-        let is_rocpd = name.starts_with("rocpd_") || name.starts_with("ext_");
-        let mut splits = (1..=name.len()).filter_map(|at| name.split_at_checked(at));
-        let owned = splits.find_map(|(stem, suffix)| Some((stem, *owners.get(suffix)?))).filter(|_| is_rocpd);
-        // Some writers give every table a suffix but the metadata.
-        let is_shared_metadata = name == "rocpd_metadata"
-            && !db.table_exists(Some("source"), format!("{name}{}", recordings[0].suffix).as_str())?;
-        let owned = owned.or(is_shared_metadata.then_some((&name, 0)));
-        tables[owned.map_or(0, |(_, owner)| owner)].push(SourceTable {
-            stem: owned.map(|(stem, _)| stem.to_owned()),
-            known: owned.and_then(|(stem, _)| records::tables().find(|table| table.name == stem)),
-            columns: columns(db, &name)?,
-            definition,
-            name: name.clone(),
-            stored_name: name.clone(),
-        });
-    }
-    Ok(tables)
+/// The statements that define the attached input's tables and views, by name.
+pub(super) struct Definitions {
+    tables: HashMap<String, String>,
+    views: Vec<(String, String)>,
 }
 
-fn columns(db: &Connection, table: &str) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    db.pragma(Some("source"), "table_info", table, |row| {
-        names.push(row.get::<_, String>("name")?.to_ascii_lowercase());
-        Ok(())
-    })?;
-    Ok(names)
+impl Definitions {
+    pub fn read(db: &Connection) -> Result<Self> {
+        let mut statement = db.prepare("SELECT name, sql FROM source.sqlite_master WHERE type = ?")?;
+        let mut of_type = |kind| {
+            statement.query_map([kind], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<Vec<_>>>()
+        };
+        Ok(Self { tables: of_type("table")?.into_iter().collect(), views: of_type("view")? })
+    }
+
+    pub fn tables_of(&self, db: &Connection, recording: &Recording) -> Result<Vec<SourceTable>> {
+        let describe = |name: &String, stem: Option<&str>, known| {
+            Ok(SourceTable {
+                stored_name: name.clone(),
+                stem: stem.map(str::to_owned),
+                name: name.clone(),
+                definition: self.tables.get(name).cloned().unwrap_or_default(),
+                columns: pragma(db, "table_info", name, |row| {
+                    Ok(row.get::<_, String>("name")?.to_ascii_lowercase())
+                })?,
+                foreign_keys: pragma(db, "foreign_key_list", name, |row| {
+                    Ok((row.get::<_, String>("from")?.to_ascii_lowercase(), row.get("table")?))
+                })?,
+                known,
+            })
+        };
+        let known = recording.tables.iter().map(|it| describe(&it.name, Some(it.table.name), Some(it.table)));
+        let others = recording.other_tables.iter().map(|it| {
+            // Some writers give every table a suffix but the metadata.
+            if it.name.eq_ignore_ascii_case(Metadata::TABLE.name)
+                && recording.stored(Metadata::TABLE).is_none()
+            {
+                describe(&it.name, Some(Metadata::TABLE.name), Some(Metadata::TABLE))
+            } else {
+                describe(&it.name, it.stem.as_deref(), None)
+            }
+        });
+        known.chain(others).collect()
+    }
+
+    /// The names and definitions of the views that are built on `tables` that we do not know, and so have no view of ours.
+    pub fn views_over_unknown(&self, tables: &[SourceTable]) -> Vec<&(String, String)> {
+        let unknown = tables.iter().filter(|table| table.known.is_none());
+        let mut names: Vec<&str> = unknown
+            .flat_map(|table| table.stem.iter().chain([&table.stored_name]))
+            .map(String::as_str)
+            .collect();
+        let mut views = Vec::new();
+        // A view is mostly defined after those that it is built on.
+        for view @ (name, sql) in &self.views {
+            if names.iter().any(|name| mentions(sql, name)) {
+                names.push(name);
+                views.push(view);
+            }
+        }
+        views
+    }
+}
+
+fn pragma<T>(
+    db: &Connection,
+    name: &str,
+    table: &str,
+    read: impl Fn(&rusqlite::Row<'_>) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut rows = Vec::new();
+    db.pragma(Some("source"), name, table, |row| read(row).map(|value| rows.push(value)))?;
+    Ok(rows)
 }

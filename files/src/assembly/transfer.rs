@@ -1,5 +1,8 @@
 //! One recording on its way from the attached input to the output.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
+
 use rocpd_query::Monitor;
 use rocpd_schema::records::{Metadata, Record};
 use rocpd_schema::{Recording, Table, quote_identifier};
@@ -14,6 +17,8 @@ pub(crate) struct Transfer<'a> {
     recording: &'a Recording,
     suffix: String,
     tables: Vec<SourceTable>,
+    /// The names of those that have counted as progress.
+    copied: RefCell<HashSet<String>>,
     monitor: &'a Monitor,
 }
 
@@ -36,7 +41,7 @@ impl<'a> Transfer<'a> {
         for table in &mut tables {
             let wanted = table.stem.as_ref().map_or(table.name.clone(), |stem| format!("{stem}{suffix}"));
             let name = catalogue.claim_name(&wanted, &suffix);
-            if name != table.name {
+            if !name.eq_ignore_ascii_case(&table.name) {
                 db.execute(
                     &format!("ALTER TABLE {} RENAME TO {}", table.target(), quote_identifier(&name)),
                     [],
@@ -44,7 +49,7 @@ impl<'a> Transfer<'a> {
                 table.name = name;
             }
         }
-        Ok(Self { db, recording, suffix, tables, monitor })
+        Ok(Self { db, recording, suffix, tables, copied: RefCell::default(), monitor })
     }
 
     /// The output, with the input attached as `source`.
@@ -96,7 +101,8 @@ impl<'a> Transfer<'a> {
             )
         };
         let rows = self.db.execute(&sql, [])?;
-        self.monitor.advance(u64::from(table.known.is_some()));
+        let is_first_copy = self.copied.borrow_mut().insert(table.name.clone());
+        self.monitor.advance(u64::from(is_first_copy && table.known.is_some()));
         Ok(rows)
     }
 

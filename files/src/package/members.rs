@@ -7,8 +7,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use rocpd_query::Input;
+
 use super::index::location;
-use super::is_unsettled;
 
 const DATABASE_ENDINGS: [&str; 4] = [".db", ".rpd", ".gz", ".zst"];
 
@@ -73,7 +74,7 @@ impl Members {
         if let Some(name) = self.name_inside(file) {
             return Ok(Member::Present(name));
         }
-        if !self.earlier.is_empty() && !is_unsettled(file) {
+        if !self.earlier.is_empty() && !Input::has_side_files(file) {
             for name in self.by_fingerprint.get(&fingerprint(file)?).into_iter().flatten() {
                 if self.earlier.contains(name) && have_same_bytes(file, &self.folder.join(name))? {
                     self.earlier.remove(name);

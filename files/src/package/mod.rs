@@ -7,7 +7,7 @@
 mod index;
 mod members;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -16,8 +16,11 @@ use rocpd_convert::Staging;
 use rocpd_query::{Input, Monitor, expand_inputs, in_order};
 
 use self::members::{Member, Members};
-use crate::assembly::{SIDE_FILES, side_file};
 use crate::{Error, Result, Written};
+
+/// Why a database is not moved. A writer would go on with side files that no longer lie beside it.
+const IN_USE: &str = "a process has it open, or it has a -wal, -shm or -journal file and so may be being written; \
+                      use --copy, which takes what it holds now";
 
 /// What becomes of the databases.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,16 +81,16 @@ fn folder(options: &PackageOptions) -> Option<PathBuf> {
 
 /// Refuses what is no database before anything moves, and tells of recordings that come twice.
 fn check(files: &[PathBuf], options: &PackageOptions) -> Result<Vec<String>> {
+    if options.placement == Placement::Move
+        && let Some(path) = Input::in_use(files).next()
+    {
+        return Err(Error::NotPackable { path: path.clone(), reason: IN_USE });
+    }
     let open = |path: &PathBuf| {
         options.monitor.check()?;
-        let refuse = |reason| Err(Error::NotPackable { path: path.clone(), reason });
         if !path.is_file() {
-            return refuse("it is not a regular file; save it first");
-        }
-        if options.placement == Placement::Move && is_unsettled(path) {
-            return refuse(
-                "it is being written or was never closed; use --copy, which takes what it holds now",
-            );
+            let reason = "it is not a regular file; save it first";
+            return Err(Error::NotPackable { path: path.clone(), reason });
         }
         Ok(Input::open(path)?)
     };
@@ -104,12 +107,6 @@ fn check(files: &[PathBuf], options: &PackageOptions) -> Result<Vec<String>> {
         Ok(())
     })?;
     Ok(notices)
-}
-
-/// Whether a part of the database's content is in a file beside it.
-fn is_unsettled(path: &Path) -> bool {
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    SIDE_FILES.iter().any(|ending| fs::metadata(side_file(&path, ending)).is_ok_and(|file| file.len() > 0))
 }
 
 fn fill_folder(
@@ -129,8 +126,15 @@ fn fill_folder(
     }
     if options.placement == Placement::Move {
         directory.sync_all().map_err(unwritable)?;
-        let moved = files.iter().filter(|file| members.name_inside(file).is_none());
-        let failures: Vec<_> = moved.filter_map(|file| Some((file, fs::remove_file(file).err()?))).collect();
+        let moved: Vec<PathBuf> =
+            files.iter().filter(|file| members.name_inside(file).is_none()).cloned().collect();
+        // Copying between file systems takes long enough for a writer to have started since.
+        if let Some(file) = Input::in_use(&moved).next() {
+            let cause = io::ErrorKind::ResourceBusy.into();
+            return Err(Error::NotRemoved { package: folder.to_owned(), path: file.clone(), cause });
+        }
+        let failures: Vec<_> =
+            moved.iter().filter_map(|file| Some((file, fs::remove_file(file).err()?))).collect();
         if let Some((file, cause)) = failures.into_iter().next() {
             return Err(Error::NotRemoved { package: folder.to_owned(), path: file.clone(), cause });
         }
@@ -147,6 +151,7 @@ fn fill(
 ) -> Result<PathBuf> {
     let folder = fs::canonicalize(folder).map_err(|error| Error::writing(folder, error))?;
     let staging = Staging::new(files);
+    let live: HashSet<&PathBuf> = Input::in_use(files).collect();
     let mut listed = Vec::new();
     options.monitor.begin("packaging", files.len() as u64);
     for file in files {
@@ -156,7 +161,8 @@ fn fill(
             Some(Member::Present(name)) => name,
             Some(Member::New(name)) if options.placement != Placement::InPlace => {
                 let target = folder.join(&name);
-                place(file, &staging.reserve(&target)?, options.placement, &target)?;
+                let is_live = live.contains(file);
+                place(file, is_live, &staging.reserve(&target)?, options.placement, &target)?;
                 name
             }
             _ => index::entry(&folder, file)?,
@@ -181,13 +187,12 @@ fn fill(
 }
 
 /// Gives `staged` the content of `file`, on the disk and not only in its cache.
-fn place(file: &Path, staged: &Path, placement: Placement, target: &Path) -> Result<()> {
+fn place(file: &Path, is_live: bool, staged: &Path, placement: Placement, target: &Path) -> Result<()> {
     let link = || fs::canonicalize(file).and_then(|file| fs::hard_link(file, staged));
-    let placed = if is_unsettled(file) {
+    // A live file that is copied byte by byte could be torn, and would lack what is in its log.
+    let placed = if is_live {
         let input = Input::open(file)?;
-        let snapshot =
-            rusqlite::Connection::open(input.uri()).and_then(|db| db.backup("main", staged, None::<fn(_)>));
-        snapshot.map_err(io::Error::other)
+        input.connect()?.backup("main", staged, None::<fn(_)>).map_err(io::Error::other)
     } else if placement == Placement::Move && link().is_ok() {
         Ok(())
     } else {

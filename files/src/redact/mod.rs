@@ -1,12 +1,13 @@
 //! Takes what identifies people and machines out of rows while they are copied, so that it never reaches the file.
 
 mod names;
+mod paths;
 mod scrubber;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rocpd_query::Trace;
-use rocpd_schema::{Kind, Table, quote_identifier};
+use rocpd_schema::{Table, quote_identifier};
 use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::{Value, ValueRef};
@@ -14,19 +15,16 @@ use rusqlite::types::{Value, ValueRef};
 use self::scrubber::Scrubber;
 use crate::{Error, Result};
 
-/// Columns whose values are fixed by the schema or the hardware, and which a name or a slash in them would spoil.
-const IMPERSONAL: [&str; 11] = [
-    "guid",
-    "tag",
-    "type",
-    "level",
-    "role",
-    "producer_kind",
-    "storage_type",
-    "target_arch",
-    "value_type",
-    "units",
-    "expression",
+/// Columns in which the schema allows a few words in capitals, which a user of the same name must not spoil.
+const KEYWORD_COLUMNS: [(&str, &str); 8] = [
+    ("rocpd_info_agent", "type"),
+    ("rocpd_info_pmc", "target_arch"),
+    ("rocpd_info_pmc", "value_type"),
+    ("rocpd_info_code_object", "storage_type"),
+    ("rocpd_memory_allocate", "type"),
+    ("rocpd_memory_allocate", "level"),
+    ("ext_barrier", "role"),
+    ("ext_barrier_dependency", "producer_kind"),
 ];
 
 /// One for a whole trace, so that a machine or a path gets one stand-in in all recordings.
@@ -47,7 +45,13 @@ impl Redaction {
         self.define(db, "program_name", |scrubber, value| {
             map_text(value, |command| scrubber.program_name(command))
         })?;
+        self.define(db, "withheld", |scrubber, value| map_text(value, |text| scrubber.withheld(text)))?;
         self.define(db, "scrubbed", |scrubber, value| map_text(value, |text| scrubber.cell(text)))
+    }
+
+    /// Whether redacting would leave `text` as it is.
+    pub fn is_harmless(&self, text: &str) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).cell(text) == text
     }
 
     fn define(
@@ -68,10 +72,11 @@ impl Redaction {
     }
 
     /// The SQL that gives the redacted value of each of `columns`.
+    ///
+    /// Any column can hold text, whatever its type, so all text is scrubbed that is not known to need otherwise.
     pub fn values(table: &Table, columns: &[String]) -> Vec<String> {
         let value = |column: &String| {
             let quoted = quote_identifier(column);
-            let is_number = table.column(column).is_some_and(|known| known.kind != Kind::Text);
             match (table.name, column.as_str()) {
                 // A node's id is a hash of its machine id.
                 (_, "nid") => "machine_number(nid)".to_owned(),
@@ -89,8 +94,15 @@ impl Redaction {
                     "scrubbed(IIF(json_valid(extdata), json_remove(extdata, '$.uuid', '$.hive_id'), extdata))"
                         .to_owned()
                 }
-                (_, name) if is_number || IMPERSONAL.contains(&name) => quoted,
-                _ => format!("scrubbed({quoted})"),
+                // It is also in the names of the tables.
+                (_, "guid") => quoted,
+                place if KEYWORD_COLUMNS.contains(&place) => {
+                    format!("IIF({quoted} GLOB '*[^A-Z]*', scrubbed({quoted}), {quoted})")
+                }
+                (_, name) => {
+                    let function = if table.column(name).is_some() { "scrubbed" } else { "withheld" };
+                    format!("IIF(typeof({quoted}) IN ('text', 'blob'), {function}({quoted}), {quoted})")
+                }
             }
         };
         columns.iter().map(value).collect()

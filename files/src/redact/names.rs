@@ -1,9 +1,15 @@
-//! Learns the host names, user names and secrets of a trace from the places that are known to hold them.
+//! Learns the host names, user names and secrets of a trace from the places that are known to hold them, and
+//! from the home directories and logins in any of its texts.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use rocpd_query::{Columns, Result, Trace};
+use rocpd_schema::{Kind, records};
 use serde_json::{Map, Value};
+
+use super::scrubber::SECRET_KEY;
 
 /// The last words of the variables that hold a user or a host: `USER`, `SLURM_JOB_USER`, `MASTER_ADDR`.
 const IDENTITY_WORDS: [&str; 9] =
@@ -11,7 +17,11 @@ const IDENTITY_WORDS: [&str; 9] =
 const SECRET_WORDS: [&str; 7] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "CREDENTIAL", "CREDENTIALS"];
 /// A shorter value of such a variable is a switch, like `false`.
 const SHORTEST_SECRET: usize = 6;
-const HOME_ROOTS: [&str; 3] = ["/home/", "/Users/", "/users/"];
+/// Each group is a name: a home directory's owner, the login and the password of a URL, or the value of a flag.
+static NAMING_FORMS: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = r"/(?:home|[Uu]sers)\\?/([\w.-]+)|://([\w.-]+)(?::([^\s@]+))?@|--KEY[= ](\S{6,})";
+    Regex::new(&forms.replace("KEY", SECRET_KEY)).expect("the pattern is valid")
+});
 
 /// Names that identify nobody, and that are also words in the names of calls, kernels and categories.
 const COMMON_NAMES: [&str; 25] = [
@@ -51,10 +61,12 @@ pub(super) fn private_names(trace: &Trace) -> Result<BTreeSet<String>> {
         names.add_host(host)
     })?;
     each_text(trace, "rocpd_info_process", &["environment"], |text| names.add_environment(text))?;
-    each_text(trace, "rocpd_info_process", &["environment", "command", "extdata"], |text| {
-        names.add_homes(text)
-    })?;
-    each_text(trace, "rocpd_info_code_object", &["uri"], |text| names.add_homes(text))?;
+    for table in records::tables() {
+        let texts = table.columns.iter().filter(|column| column.kind == Kind::Text && column.name != "guid");
+        each_text(trace, table.name, &texts.map(|column| column.name).collect::<Vec<_>>(), |text| {
+            names.add_named_in(text)
+        })?;
+    }
     Ok(names.0)
 }
 
@@ -62,8 +74,7 @@ fn each_text(trace: &Trace, table: &str, columns: &[&str], mut visit: impl FnMut
     for batch in trace.scan(table).columns(columns).batches()? {
         let batch = batch?;
         for column in columns {
-            let texts = batch.texts(column)?;
-            (0..batch.num_rows()).filter_map(|row| texts.get(row)).for_each(&mut visit);
+            batch.texts(column)?.dictionary().for_each(&mut visit);
         }
     }
     Ok(())
@@ -78,7 +89,7 @@ impl Names {
         let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
         let lower = name.to_lowercase();
         if NAME_LENGTHS.contains(&name.len()) && !is_number && !COMMON_NAMES.contains(&lower.as_str()) {
-            self.0.extend([name.to_owned(), lower]);
+            self.0.insert(lower);
         }
     }
 
@@ -103,11 +114,9 @@ impl Names {
         }
     }
 
-    fn add_homes(&mut self, text: &str) {
-        for rest in HOME_ROOTS.iter().flat_map(|root| text.split(root).skip(1)) {
-            self.add(
-                rest.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c)).next().unwrap_or_default(),
-            );
+    fn add_named_in(&mut self, text: &str) {
+        for found in NAMING_FORMS.captures_iter(text) {
+            found.iter().skip(1).flatten().for_each(|name| self.add(name.as_str()));
         }
     }
 }
@@ -123,10 +132,20 @@ mod tests {
             r#"{"USER": "root", "SUDO_USER": "user7", "HOME": "/g/g9/user8/", "MASTER_ADDR": "login2.example.org",
                 "HF_TOKEN": "hf_dummy", "USE_TOKEN": "false", "LANG": "C.UTF-8", "PROXY_HOST": "1024"}"#,
         );
-        names.add_homes("python /home/user9/train.py");
+        names.add_named_in("python /home/user9/train.py --db sql://user6:word1@db --password word22");
         assert_eq!(
             Vec::from_iter(names.0),
-            ["hf_dummy", "login2", "login2.example.org", "user7", "user8", "user9"]
+            [
+                "hf_dummy",
+                "login2",
+                "login2.example.org",
+                "user6",
+                "user7",
+                "user8",
+                "user9",
+                "word1",
+                "word22"
+            ]
         );
     }
 }

@@ -1,6 +1,7 @@
 //! A part of a trace as a small database of its own.
 
 mod marker;
+mod references;
 mod selection;
 
 use std::collections::BTreeSet;
@@ -10,7 +11,7 @@ use rocpd_query::Trace;
 
 pub use self::marker::MarkerRange;
 use self::selection::Cut;
-use crate::assembly::{SourceTable, assemble};
+use crate::assembly::{SourceTable, assemble_admitting};
 use crate::redact::Redaction;
 use crate::{Result, Written};
 
@@ -34,7 +35,9 @@ pub fn slice(trace: &Trace, options: &SliceOptions, target: &Path) -> Result<Wri
         is_excerpt: false,
     });
     let (mut timed_rows, mut left_out) = (0, BTreeSet::new());
-    let path = assemble(trace, target, "slicing", |transfer| {
+    let admits =
+        |definition: &str| redaction.as_ref().is_none_or(|redaction| redaction.is_harmless(definition));
+    let path = assemble_admitting(trace, target, "slicing", &admits, |transfer| {
         if let Some(redaction) = &redaction {
             redaction.install(transfer.db())?;
         }

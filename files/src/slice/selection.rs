@@ -1,20 +1,32 @@
-//! Which rows of a recording a slice keeps: those in the cut, and then what belongs to them.
+//! Which rows of a recording a slice keeps: those in the cut, what belongs to them, and all that these refer to.
+//!
+//! A table's role follows from its columns, so that tables of later versions are cut like today's. One that
+//! fits no role stays whole.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use rocpd_query::{Excerpt, RowKind, Span};
-use rocpd_schema::Table;
 use rocpd_schema::records::*;
+use rocpd_schema::{Table, quote_identifier};
 use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 
+use super::references::refers;
 use crate::assembly::{SourceTable, Transfer};
 use crate::error::Fault;
 
 /// The work that a call hands to the GPU, which may run after the call's range has ended.
 const LAUNCHED: [&Table; 5] =
     [KernelDispatch::TABLE, MemoryCopy::TABLE, GraphLaunch::TABLE, HipEvent::TABLE, Barrier::TABLE];
+/// Tables that say more about the call, or the work, that has their `stack_id`.
+const OF_CALLS: [&str; 2] = ["ext_collective", "ext_call_stack"];
+/// Tables whose rows matter only to those that refer to them. Most of a small slice would be the
+/// symbols of kernels that it does not have.
+const POOLS: [&str; 3] = ["rocpd_string", "rocpd_info_kernel_symbol", "ext_stack_frame"];
+/// The columns by which a row without times belongs to another, the one that decides first.
+const OWNERS: [&str; 4] = ["sample_id", "event_id", "barrier_id", "region_id"];
+const NOTHING: &str = "SELECT NULL WHERE 0";
 
 #[derive(Clone, Copy)]
 pub(super) struct Cut {
@@ -37,20 +49,33 @@ pub(super) fn define_excerpt(db: &Connection, excerpt: &Arc<Excerpt>) -> rusqlit
     })
 }
 
-/// Passes each table to `copy` with the condition on its rows, and returns the number of timed rows kept.
+/// Passes tables to `copy` with a condition on their rows, and returns the number of timed rows kept.
+/// A table may come again, with further rows.
 pub(super) fn copy_selected(
     transfer: &Transfer<'_>,
     cut: Option<Cut>,
     copy: &mut impl FnMut(&SourceTable, Option<&str>) -> Result<usize, Fault>,
 ) -> Result<usize, Fault> {
-    let mut tables: Vec<&SourceTable> = transfer.tables().iter().collect();
-    tables.sort_by_key(|table| Role::of(table));
+    let mut tables: Vec<(Role, &SourceTable)> =
+        transfer.tables().iter().map(|table| (Role::of(table, transfer.tables()), table)).collect();
+    tables.sort_by_key(|&(role, _)| role);
+    let selection = cut.map(|cut| Selection { transfer, cut, tables: &tables });
     let mut timed_rows = 0;
-    for table in tables {
-        let condition = cut.and_then(|cut| Selection { transfer, cut }.condition(table));
+    for &(role, table) in &tables {
+        let condition = selection.as_ref().and_then(|selection| selection.condition(role, table));
         let rows = copy(table, condition.as_deref())?;
-        if matches!(Role::of(table), Role::Call | Role::Timed) {
+        if matches!(role, Role::Call | Role::Timed) {
             timed_rows += rows;
+        }
+    }
+    let Some(selection) = selection else { return Ok(timed_rows) };
+    // What is added for a reference, such as the parent of an operator, has references of its own.
+    let mut has_grown = true;
+    while std::mem::take(&mut has_grown) {
+        for &(_, table) in tables.iter().filter(|(role, _)| *role != Role::Whole) {
+            if let Some(condition) = selection.referred_to(table) {
+                has_grown |= copy(table, Some(&condition))? > 0;
+            }
         }
     }
     Ok(timed_rows)
@@ -64,25 +89,24 @@ enum Role {
     Call,
     Timed,
     Event,
-    /// Arguments and counter values, which follow their event.
+    /// Follows the row that it belongs to, as arguments and counter values follow their event.
     Detail,
-    Dependency,
-    /// Most of a small slice would be the symbols of kernels that it does not have.
-    Symbol,
-    String,
+    OfCall,
+    Pool,
 }
 
 impl Role {
-    fn of(table: &SourceTable) -> Self {
+    fn of(table: &SourceTable, all: &[SourceTable]) -> Self {
+        let is_one_of = |names: &[&str]| names.iter().any(|name| table.is_named(name));
         match table.known {
             _ if table.is(Region::TABLE) => Self::Call,
             _ if table.is(Event::TABLE) => Self::Event,
-            _ if table.is(BarrierDependency::TABLE) => Self::Dependency,
-            _ if table.is(KernelSymbol::TABLE) => Self::Symbol,
-            _ if table.is(InternedString::TABLE) => Self::String,
-            _ if table.stored_name.starts_with("rocpd_info_") => Self::Whole,
+            // There is no telling which of its columns a table outside the schema refers with.
+            _ if is_one_of(&POOLS) && all.iter().all(|table| table.known.is_some()) => Self::Pool,
+            _ if table.stored_name.to_ascii_lowercase().starts_with("rocpd_info_") => Self::Whole,
             _ if time_columns(table).is_some() => Self::Timed,
-            _ if table.has("event_id") => Self::Detail,
+            _ if is_one_of(&OF_CALLS) => Self::OfCall,
+            _ if owners(table, all).next().is_some() => Self::Detail,
             _ => Self::Whole,
         }
     }
@@ -94,14 +118,23 @@ fn time_columns(table: &SourceTable) -> Option<(&'static str, &'static str)> {
         .find(|(start, end)| table.has(start) && table.has(end))
 }
 
+fn owners<'a>(
+    table: &'a SourceTable,
+    all: &'a [SourceTable],
+) -> impl Iterator<Item = (&'static str, &'a SourceTable)> {
+    let columns = OWNERS.into_iter().filter(|column| table.has(column));
+    columns.filter_map(move |column| Some((column, all.iter().find(|owner| refers(table, column, owner))?)))
+}
+
 struct Selection<'a> {
     transfer: &'a Transfer<'a>,
     cut: Cut,
+    tables: &'a [(Role, &'a SourceTable)],
 }
 
 impl Selection<'_> {
-    fn condition(&self, table: &SourceTable) -> Option<String> {
-        match Role::of(table) {
+    fn condition(&self, role: Role, table: &SourceTable) -> Option<String> {
+        match role {
             Role::Whole => None,
             Role::Call | Role::Timed => {
                 let in_time = self.in_time(table)?;
@@ -110,27 +143,22 @@ impl Selection<'_> {
                         .map_or(in_time.clone(), |launched| format!("({in_time}) OR {launched}")),
                 )
             }
-            Role::Event => Some(format!("id IN ({})", self.references(|column| column == "event_id"))),
+            Role::Event | Role::Pool => Some(self.referred_to(table).unwrap_or("0".to_owned())),
             Role::Detail => {
-                let by_event = format!("event_id IN ({})", self.kept_ids(Event::TABLE));
-                let by_sample = format!("sample_id IN ({})", self.kept_ids(Sample::TABLE));
-                Some(if table.has("sample_id") {
-                    format!("IIF(sample_id IS NULL, {by_event}, {by_sample})")
-                } else {
-                    by_event
-                })
+                let case = |(column, owner): (&str, &SourceTable)| {
+                    format!("WHEN {column} IS NOT NULL THEN {column} IN (SELECT id FROM {}) ", owner.target())
+                };
+                Some(format!(
+                    "CASE {}END",
+                    owners(table, self.transfer.tables()).map(case).collect::<String>()
+                ))
             }
-            Role::Dependency => Some(format!("barrier_id IN ({})", self.kept_ids(Barrier::TABLE))),
-            // There is no telling which of its columns a table outside the schema refers with.
-            Role::Symbol | Role::String
-                if self.transfer.tables().iter().any(|table| table.known.is_none()) =>
-            {
-                None
-            }
-            Role::Symbol => Some(format!("id IN ({})", self.references(|column| column == "kernel_id"))),
-            Role::String => {
-                let is_string = |column: &str| column.ends_with("name_id") || column == "category_id";
-                Some(format!("id IN ({})", self.references(is_string)))
+            Role::OfCall => {
+                let holders =
+                    self.tables.iter().filter(|(role, table)| *role < Role::OfCall && table.has("stack_id"));
+                let selects =
+                    holders.map(|(_, table)| format!(" UNION ALL SELECT stack_id FROM {}", table.target()));
+                Some(format!("stack_id IN ({NOTHING}{})", selects.collect::<String>()))
             }
         }
     }
@@ -165,24 +193,33 @@ impl Selection<'_> {
         })
     }
 
-    /// A query for the values in such columns, among the rows kept so far.
-    fn references(&self, is_reference: impl Fn(&str) -> bool) -> String {
-        let mut selects = vec![NOTHING.to_owned()];
-        for table in self.transfer.tables() {
-            let columns = table.columns.iter().filter(|column| is_reference(column));
-            let select = |column: &String| {
-                format!("SELECT {} FROM {}", rocpd_schema::quote_identifier(column), table.target())
-            };
-            selects.extend(columns.map(select));
+    /// The rows of `table` that are not kept yet although kept rows refer to them, with their ancestors.
+    /// `None` if no column refers to it.
+    fn referred_to(&self, table: &SourceTable) -> Option<String> {
+        let (source, target) = (table.source(), table.target());
+        let (mut kept, mut ancestors) = (Vec::new(), Vec::new());
+        for &(role, from) in self.tables {
+            // Such a row is kept only if its owner is.
+            let owner = owners(from, self.transfer.tables()).next().filter(|_| role == Role::Detail);
+            let columns =
+                from.columns.iter().filter(|&column| owner.is_none_or(|(owner, _)| owner != column));
+            for column in
+                columns.filter(|column| refers(from, column, table)).map(|column| quote_identifier(column))
+            {
+                kept.push(format!("SELECT {column} FROM {}", from.target()));
+                if std::ptr::eq(from, table) {
+                    ancestors
+                        .push(format!("SELECT child.{column} FROM wanted JOIN {source} AS child USING (id)"));
+                }
+            }
         }
-        selects.join(" UNION ALL ")
-    }
-
-    fn kept_ids(&self, table: &Table) -> String {
-        self.transfer
-            .table(table)
-            .map_or(NOTHING.to_owned(), |table| format!("SELECT id FROM {}", table.target()))
+        (table.has("id") && !kept.is_empty()).then(|| {
+            format!(
+                "id IN (WITH RECURSIVE wanted (id) AS ({}{}) SELECT id FROM wanted)
+                 AND id NOT IN (SELECT id FROM {target} WHERE id IS NOT NULL)",
+                kept.join(" UNION ALL "),
+                ancestors.iter().map(|select| format!(" UNION {select}")).collect::<String>()
+            )
+        })
     }
 }
-
-const NOTHING: &str = "SELECT NULL WHERE 0";

@@ -41,11 +41,13 @@ impl Input {
         SIDE_ENDINGS.iter().any(|ending| side_file(&database, ending).is_some())
     }
 
-    /// The first of `databases` that a process may have open.
+    /// Those of `databases` that a process may have open.
     #[doc(hidden)]
-    pub fn first_in_use(databases: &[PathBuf]) -> Option<&PathBuf> {
+    pub fn in_use(databases: &[PathBuf]) -> impl Iterator<Item = &PathBuf> {
         let open_files = OpenFiles::default();
-        databases.iter().find(|path| Self::has_side_files(path) || !open_files.descriptors(path).is_empty())
+        databases
+            .iter()
+            .filter(move |path| Self::has_side_files(path) || !open_files.descriptors(path).is_empty())
     }
 }
 

@@ -5,6 +5,7 @@ mod interruption;
 mod legacy;
 mod merge;
 mod migrate;
+mod other_tables;
 mod package;
 mod redact;
 mod slice;

@@ -132,3 +132,25 @@ fn more_files_than_can_be_open_move() {
     Run::of(sandbox.command("sh").args(["-c", script, crate::sandbox::ROCPD])).expect(0);
     assert_eq!(kernels(&sandbox, "job.rpdb"), 126);
 }
+
+#[test]
+fn a_file_that_a_writer_holds_stays_though_nothing_is_in_its_log() {
+    for journal_mode in ["WAL", "DELETE"] {
+        let sandbox = Sandbox::new();
+        small_trace(&sandbox, "a.db", TraceOptions::default(), 1);
+        let writer = rusqlite::Connection::open(sandbox.path("a.db")).unwrap();
+        let idle = format!(
+            "PRAGMA journal_mode = {journal_mode}; CREATE TABLE t (x); PRAGMA wal_checkpoint(TRUNCATE)"
+        );
+        writer.execute_batch(&idle).unwrap();
+        let before = sandbox.list("");
+        sandbox.run(&["package", "-i", "a.db", "-c", "-d", "job"]).expect(1).says(&["a.db", "--copy"]);
+        assert_eq!(sandbox.list(""), before);
+        sandbox.ok(&["package", "-i", "a.db", "--copy", "-d", "copy"]);
+        writer.execute_batch("INSERT INTO t VALUES (1)").unwrap();
+        drop(writer);
+        sandbox.ok(&["package", "-i", "a.db", "-c", "-d", "job"]);
+        let rows = |package| sandbox.query(&[package], "SELECT count(*) FROM t");
+        assert_eq!((rows("copy.rpdb"), rows("job.rpdb")), (json!([[0]]), json!([[1]])));
+    }
+}

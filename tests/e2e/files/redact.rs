@@ -1,5 +1,6 @@
 use std::fs;
 
+use rocpd_schema::StoredColumn;
 use rocpd_tests::{Kernel, TraceBuilder, TraceOptions, needs};
 use serde_json::json;
 
@@ -77,4 +78,40 @@ fn real_traces_lose_their_paths_and_keep_their_work() {
             assert!(db.rows(sql) == Database::open(&input).rows(sql), "{name}: {sql}");
         }
     }
+}
+
+#[test]
+fn every_column_of_every_table_is_scrubbed_whatever_its_type() {
+    let sandbox = Sandbox::new();
+    let options = TraceOptions { host: "gpunode17".to_owned(), extended: true, ..TraceOptions::default() };
+    TraceBuilder::create(&sandbox.path("a.db"), options).finish();
+    let private = "postgres://alice:hunter2@db.example/x /data/2024-01-01T10:20:30/secret/x /data/a,b/secret \
+                   /scratch/{rank}/secret/x -I/srv/secret/include $HOME/secret/out on GPUNODE17 as alice";
+    let mut edits = "PRAGMA ignore_check_constraints = ON;".to_owned();
+    let trace = rocpd_query::Trace::open([sandbox.path("a.db")]).unwrap();
+    for stored in
+        trace.recordings().flat_map(|one| &one.tables).filter(|it| it.table.name != "rocpd_info_node")
+    {
+        let value = |column: &StoredColumn| match column.name.as_str() {
+            "id" | "nid" | "pid" | "tid" | "start" | "end" | "timestamp" => "999".to_owned(),
+            "guid" => "(SELECT guid FROM rocpd_info_node)".to_owned(),
+            _ => format!("'{private}'"),
+        };
+        let values: Vec<String> = stored.columns.iter().map(value).collect();
+        edits += &format!("INSERT INTO {} VALUES ({});", stored.name, values.join(", "));
+    }
+    assert!(edits.contains("ext_collective") && edits.contains("rocpd_arg"));
+    edits += "ALTER TABLE rocpd_arg{} ADD COLUMN note; UPDATE rocpd_arg{} SET note = 'secret';
+              CREATE TABLE notes (place DEFAULT '/srv/secret'); CREATE TABLE ext_later{} AS SELECT 'secret' AS text;
+              CREATE VIEW later AS SELECT '/srv/secret' FROM ext_later{}";
+    alter(sandbox.path("a.db"), &edits);
+    sandbox.ok(&["slice", "--redact", "-i", "a.db", "-d", "."]);
+    let bytes = String::from_utf8_lossy(&fs::read(sandbox.path("slice.db")).unwrap()).to_lowercase();
+    for word in ["hunter2", "alice", "secret", "gpunode17"] {
+        assert!(!bytes.contains(word), "{word} is still in the slice");
+    }
+    assert_eq!(
+        Database::open(sandbox.path("slice.db")).count("ext_collective WHERE operation GLOB '*<path-*'"),
+        1
+    );
 }
