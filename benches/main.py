@@ -13,6 +13,7 @@ PARTS = [
     "queries",
     "small",
     "files",
+    "shapes",
     "large",
     "counters",
     "capture",

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import platform
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._trace import Trace
-from ._types import AnyPath, Parameters, Paths
+from ._types import Parameters, Paths
 from .importer import RocpdImportData, execute_statement
+from .output_config import format_path as format_path
 from .output_config import output_config
 
 if TYPE_CHECKING:
@@ -22,11 +22,6 @@ version_info: dict[str, int | str] = {
     "system_name": platform.system(),
     "system_processor": platform.machine(),
 }
-
-
-def format_path(path: AnyPath) -> str:
-    """Expands `%pid%`, `%hostname%` and the like."""
-    return _native.expand_placeholders(os.fspath(path))
 
 
 def connect(input: Paths | Trace | RocpdImportData, *args: Any, **kwargs: Any) -> RocpdImportData:

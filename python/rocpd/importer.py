@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class RocpdImportData:
     """A trace and a connection to it, to which unknown attributes are passed on.
 
-    The options after `input` are accepted to no effect: inputs are never merged or copied.
+    The options after `input` are accepted to no effect: inputs are never merged or written to.
     """
 
     def __init__(
@@ -25,6 +25,8 @@ class RocpdImportData:
         skip_auto_merge: bool = False,
         automerge_limit: int | None = None,
         dbname: str = ":memory:",
+        cache_disassembly: bool = True,
+        codeobj_path_prefix_map: object = None,
     ) -> None:
         if isinstance(input, RocpdImportData):
             self.trace: Trace = input.trace

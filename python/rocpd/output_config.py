@@ -2,7 +2,19 @@
 
 from __future__ import annotations
 
+import os
+import re
+
+from . import _native
 from ._types import AgentIndex, AnyPath
+
+
+def format_path(path: AnyPath, tag: str | None = None) -> str:
+    """Expands `%pid%`, `%hostname%` and the like. `%tag%` becomes `tag`, by default the program's name."""
+    if tag is None:
+        return _native.expand_placeholders(os.fspath(path))
+    path = re.sub(r"%argt%|\{argt\}", "%tag%_%args%" if format_path("%args%") else "%tag%", os.fspath(path))
+    return tag.join(map(_native.expand_placeholders, re.split(r"%tag%|\{tag\}", path)))
 
 
 class output_config:

@@ -14,9 +14,13 @@ def apply_time_window(
     end_marker: str | None = None,
     inclusive: bool = True,
     **_others: object,
-) -> None:
-    """Limits later statements and exports to a window. Views that a script has made are lost."""
+) -> RocpdImportData:
+    """Limits later statements and exports to a window, and returns `connection`.
+
+    Views that a script has made are lost.
+    """
     connection.trace = connection.trace.window(
         start, end, start_marker=start_marker, end_marker=end_marker, inclusive=inclusive
     )
     connection.connection._handle = _native.connect(connection.trace._handle)
+    return connection

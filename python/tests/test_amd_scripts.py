@@ -3,6 +3,8 @@
 import os
 import socket
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pandas as pd
@@ -106,3 +108,30 @@ def test_records_have_amds_attributes(rank_files):
     assert (gpu.name, gpu.node_id, gpu.logical_node_id, gpu.gpu_index) == ("gfx90a", 1, 1, 0)
     [node], [process], [thread] = rocpd.read_nodes(data), rocpd.read_processes(data), rocpd.read_threads(data)
     assert (node.hostname, node.nid, process.pid, thread.tid) == ("node1", process.nid, 101, 101)
+
+
+def test_calls_take_and_return_what_amds_do():
+    data = rocpd.connect(str(SAMPLE), cache_disassembly=False)
+    assert rocpd.time_window.apply_time_window(data, start="50%") is data
+    assert rocpd.format_path("%tag%/{tag}_%pid%", "50%p") == f"50%p/50%p_{os.getpid()}"
+    assert rocpd.format_path("%argt%", tag="app").startswith("app")
+
+
+@pytest.mark.parametrize(
+    ("module", "command", "flags"),
+    [
+        ("csv", ["convert", "-f", "csv"], []),
+        ("pftrace", ["convert", "-f", "pftrace"], []),
+        ("query", ["query"], ["--query", "SELECT * FROM top", "--format", "csv"]),
+        ("summary", ["summary"], ["-f", "csv"]),
+    ],
+)
+def test_amds_modules_run_as_the_commands_do(module, command, flags):
+    flags = ["-i", str(SAMPLE), *flags, "--no-cache-disassembly", "-d"]
+    subprocess.run([sys.executable, "-m", f"rocpd.{module}", *flags, "ours"], check=True)
+    cli(*command, *flags, "theirs")
+    assert contents("ours") == contents("theirs") != {}
+
+
+def test_a_module_exits_as_its_command_does():
+    assert subprocess.run([sys.executable, "-m", "rocpd.otf2", "-i", "absent.db"]).returncode == 2
