@@ -27,6 +27,7 @@ class Exports(ABC):
         split_regions: bool = False,
         extra_columns: bool = False,
         raw_text: bool = False,
+        layout_2025: bool = False,
     ) -> list[Path]:
         """Writes AMD's CSV files, such as `<name>_kernel_trace.csv`."""
         return self._export(**_arguments(locals()), format="csv")

@@ -1,11 +1,11 @@
 //! `rocpd summary`.
 
 use clap::Args;
-use rocpd_analysis::{KernelNames, SummaryOptions, summarize};
+use rocpd_analysis::{KernelNames, SummaryOptions};
 use rocpd_convert::{Staging, TableFormat, TableOptions};
 use rocpd_query::ShortNames;
 
-use crate::args::{InputArgs, NamingArgs, OutputArgs, table_format};
+use crate::args::{InputArgs, Layout, NamingArgs, OutputArgs, table_format};
 use crate::exit::{DONE, Outcome};
 use crate::tables::Tables;
 use crate::terminal;
@@ -36,6 +36,9 @@ pub struct Summary {
     /// Group kernels by their names without template arguments and parameters
     #[arg(long)]
     truncate_kernels: bool,
+    /// Name and lay out the tables as AMD's tool of this year does
+    #[arg(long, value_name = "YEAR", value_enum, default_value_t)]
+    layout: Layout,
     /// CSV: leave text that a spreadsheet would run as a formula as it is
     #[arg(long)]
     raw_text: bool,
@@ -61,7 +64,7 @@ impl Summary {
             (_, true) => KernelNames::Truncated,
             _ => KernelNames::Display,
         };
-        let mut summary = summarize(&trace, &options)?;
+        let mut summary = self.layout.summarize(&trace, &options)?;
         let is_screen = self.format == TableFormat::Console && terminal::width().is_some();
         if is_screen && options.kernel_names == KernelNames::Display {
             for (_, table) in summary.tables.iter_mut().filter(|(name, _)| name.starts_with("kernels_")) {
@@ -78,7 +81,8 @@ impl Summary {
             }));
         options.title = "rocpd summary".to_owned();
         let to_files = self.format != TableFormat::Console && !self.output.is_stdout();
-        let files = to_files.then(|| (self.output.destination("out"), Staging::for_trace(&trace)));
+        let files = to_files
+            .then(|| (self.output.destination(self.layout.summary_name()), Staging::for_trace(&trace)));
         Tables { format: self.format, options, files }.several(&summary.tables)?;
         if summary.tables.iter().all(|(name, _)| name == "files") {
             terminal::notice("no records are left to summarise");

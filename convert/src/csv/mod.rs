@@ -27,6 +27,8 @@ pub struct CsvOptions {
     pub naming: Naming,
     /// Whether there is a file per API, as in ROCm 7.0, in place of `regions_trace.csv`.
     pub split_regions: bool,
+    /// Whether the columns are those of AMD's code of November 2025, about ROCm 7.1 and 7.2.
+    pub layout_2025: bool,
     /// Whether lines end in columns that AMD's files lack, such as a copy's bytes and a kernel's pid.
     pub extra_columns: bool,
     /// Whether text that a spreadsheet would run as a formula is left as it is.

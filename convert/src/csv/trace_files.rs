@@ -33,7 +33,7 @@ pub fn layouts(trace: &Trace, options: &CsvOptions) -> Result<Vec<Layout>> {
             copies(index, graph_ids),
             &[("bytes", "size"), PROCESS, THREAD, ("duration", "duration")],
         ),
-        with_extras(allocations(index), &[PROCESS, THREAD]),
+        with_extras(allocations(index, options.layout_2025), &[PROCESS, THREAD]),
         with_extras(scratch(index), &[("allocation_size", "size"), PROCESS]),
         counters(index),
         streamed_counters(trace, index),
@@ -66,7 +66,7 @@ fn kernels(options: &CsvOptions, graph_ids: &[&str]) -> Layout {
         .when(!options.naming.kernel_rename, |layout| layout.renamed(&[("kernel_name", "name")]))
         .renamed(&[CORRELATION])
         .renamed(TIMES)
-        .plain(&["duration"])
+        .when(!options.layout_2025, |layout| layout.plain(&["duration"]))
         .renamed(&[("lds_block_size", "lds_size")])
         .plain(&["scratch_size"])
         .plain(REGISTERS)
@@ -95,9 +95,10 @@ fn copies(index: AgentIndex, graph_ids: &[&str]) -> Layout {
         .renamed(TIMES)
 }
 
-fn allocations(index: AgentIndex) -> Layout {
-    let operation = |values: &[Value<'_>], out: &mut String| {
+fn allocations(index: AgentIndex, ignores_level: bool) -> Layout {
+    let operation = move |values: &[Value<'_>], out: &mut String| {
         let memory = match text(values[0]) {
+            _ if ignores_level => "MEMORY_ALLOCATION_",
             Some("REAL") => "MEMORY_ALLOCATION_",
             Some("VIRTUAL") => "MEMORY_ALLOCATION_VMEM_",
             Some("SCRATCH") => "SCRATCH_MEMORY_",

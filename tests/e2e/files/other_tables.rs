@@ -85,11 +85,15 @@ fn a_slice_keeps_the_ancestors_names_and_details_of_its_rows_in_the_added_tables
            INSERT INTO ext_operator{} (id, nid, pid, tid, parent_id, start, "end", name_id)
                SELECT column1, nid, pid, id, column2, column3, column4, 90 + column1 FROM rocpd_info_thread{},
                    (VALUES (1, NULL, 1, 900), (2, 1, 2, 800), (3, 2, 100, 110), (4, 2, 500, 510));
-           INSERT INTO ext_collective{} (stack_id, operation) SELECT stack_id, 'at ' || start FROM kernels"#,
+           INSERT INTO ext_collective{} (stack_id, operation) SELECT stack_id, 'at ' || start FROM kernels;
+           INSERT INTO ext_stack_frame{} (id, parent_id, function, language)
+               VALUES (1, NULL, 'main', 'native'), (2, 1, 'early', 'native'), (3, 1, 'late', 'native');
+           INSERT INTO ext_call_stack{} (stack_id, frame_id) SELECT stack_id, IIF(start < 400, 2, 3) FROM kernels"#,
     );
     sandbox.ok(&["slice", "-i", "a.db", "--start", "400", "--end", "600", "-d", "."]);
     let slice = Database::valid(sandbox.path("slice.db"));
     assert_eq!(slice.column("SELECT name FROM operators ORDER BY id"), json!(["outer", "middle", "late"]));
     assert_eq!(slice.column("SELECT operation FROM ext_collective"), json!(["at 520"]));
+    assert_eq!(slice.column("SELECT function FROM ext_stack_frame"), json!(["main", "late"]));
     assert_eq!(slice.count("rocpd_string WHERE string = 'early'"), 0);
 }

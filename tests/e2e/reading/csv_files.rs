@@ -162,3 +162,22 @@ fn outputs_are_named_by_flags_then_the_environment_then_the_defaults() {
         assert_eq!(sandbox.csv(file).len(), 210);
     }
 }
+
+#[test]
+fn the_layout_of_2025_has_the_files_and_columns_of_that_year() {
+    let sandbox = Sandbox::new();
+    varied(&sandbox.path("a.db"), TraceOptions { rank: Some(3), ..TraceOptions::default() });
+    alter(&sandbox.path("a.db"), "UPDATE rocpd_memory_allocate{} SET level = 'VIRTUAL'");
+    sandbox.ok(&words("convert -i a.db -f csv --layout 2025 -d csv"));
+    assert!(sandbox.read("csv/out_kernel_trace.csv").contains(r#""End_Timestamp","Lds_Block_Size""#));
+    assert_eq!(
+        sandbox.csv("csv/out_memory_allocation_trace.csv")[0]["Operation"],
+        "MEMORY_ALLOCATION_ALLOCATE"
+    );
+    sandbox.ok(&words(
+        "summary -i a.db -f csv --layout 2025 --summary-by-rank --region-categories KERNEL -d sums",
+    ));
+    assert_eq!(sandbox.list("sums"), ["kernels_summary.csv", "kernels_summary_by_rank.csv"]);
+    assert!(sandbox.read("sums/kernels_summary.csv").starts_with(r#""Name","Calls""#));
+    assert!(sandbox.read("sums/kernels_summary_by_rank.csv").starts_with(r#""Processid","Hostname","Name""#));
+}

@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use rocpd_convert::{CsvOptions, Destination, ExportFormat, Staging, Written};
 
 use self::timelines::TimelineArgs;
-use crate::args::{InputArgs, NamingArgs, OutputArgs};
+use crate::args::{InputArgs, Layout, NamingArgs, OutputArgs};
 use crate::exit::{DONE, Outcome, wrong_usage};
 use crate::terminal;
 
@@ -33,6 +33,9 @@ pub struct Convert {
     /// Write a file per API, as ROCm 7.0 did, in place of regions_trace.csv
     #[arg(long, help_heading = "CSV")]
     split_regions: bool,
+    /// Write the columns that AMD's tool of this year does
+    #[arg(long, value_name = "YEAR", value_enum, default_value_t, help_heading = "CSV")]
+    layout: Layout,
     /// End lines in columns that AMD's files lack, such as a copy's bytes and a kernel's pid
     #[arg(long, help_heading = "CSV")]
     extra_columns: bool,
@@ -101,7 +104,7 @@ impl Convert {
             (Format::Csv, _) => {
                 let mut options = CsvOptions::default();
                 (options.split_regions, options.extra_columns) = (self.split_regions, self.extra_columns);
-                options.raw_text = self.raw_text;
+                (options.raw_text, options.layout_2025) = (self.raw_text, self.layout == Layout::Of2025);
                 ExportFormat::Csv(options)
             }
             (Format::Parquet, Some((dataset, run))) => {
