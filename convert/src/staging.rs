@@ -46,7 +46,7 @@ impl Staging {
 
     /// Starts a set of outputs that are made from `trace`.
     pub fn for_trace(trace: &Trace) -> Self {
-        Self::new(trace.inputs().into_iter().map(|input| input.path()))
+        Self::new(trace.inputs().into_iter().flat_map(|input| input.files()))
     }
 
     /// Stages the later targets anywhere below `root` in `root` itself, under names without an extension.

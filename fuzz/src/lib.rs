@@ -2,12 +2,14 @@
 //! Each returns whether the input was accepted.
 
 mod damage;
+mod imports;
 
 use std::sync::LazyLock;
 
 use rocpd_query::{Trace, Window};
 
 pub use damage::{database, spool};
+pub use imports::{csv, pytorch};
 
 const SAMPLE_PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/sample.db");
 

@@ -122,9 +122,9 @@ pub enum InputProblem {
     /// Neither a path nor a pattern with matches.
     #[error("no such file or directory, and as a pattern it matches nothing")]
     NotFound,
-    /// A directory without databases.
+    /// A directory without databases or other traces.
     #[error(
-        "this directory holds no .db file; to look in its subdirectories, use a pattern such as 'DIR/**/*.db'"
+        "this directory holds no .db file, PyTorch trace or CSV of rocprofv3; to look in its subdirectories, use a pattern such as 'DIR/**/*.db'"
     )]
     NoDatabases,
     /// An `index.yaml` that makes no sense.

@@ -9,6 +9,7 @@ use rocpd_schema::{Recording, SchemaVersion, Table, records};
 
 use crate::excerpt::Excerpts;
 use crate::input::OpenFiles;
+use crate::input::{Source, sources};
 use crate::storage::{BaseTable, RowSet, Rows};
 use crate::timeline::Zone;
 use crate::{DerivedTable, Error, Input, Monitor, Result, Scan, TimeWindow, expand_inputs, in_order};
@@ -102,21 +103,21 @@ impl Trace {
         inputs: impl IntoIterator<Item = impl AsRef<Path>>,
         options: OpenOptions,
     ) -> Result<Self> {
-        let paths = expand_inputs(inputs)?;
         let monitor = &options.monitor;
-        monitor.begin("opening", paths.len() as u64);
+        let (sources, mut notices) = sources(expand_inputs(inputs)?, monitor)?;
+        monitor.begin("opening", sources.len() as u64);
         let mut parts = Vec::new();
         let open_files = OpenFiles::default();
-        let open = |path: &std::path::PathBuf| {
-            monitor.check().and_then(|()| Input::open_among(path, &open_files)).map(Arc::new)
+        let open = |source: &Source| {
+            monitor.check().and_then(|()| Input::open_source(source, &open_files, monitor)).map(Arc::new)
         };
-        in_order(&paths, open, |input| {
+        in_order(&sources, open, |input| {
             parts.extend((0..input.recordings().len()).map(|index| Arc::new(Part::new(&input, index))));
             monitor.advance(1);
             Ok(())
         })?;
         check_distinct(&parts)?;
-        let notices = newer_version_notice(&parts).into_iter().collect();
+        notices.extend(newer_version_notice(&parts));
         Ok(Self { parts: parts.into(), window: None, excerpts: None, derived: Vec::new(), notices, options })
     }
 

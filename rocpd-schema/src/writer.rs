@@ -1,5 +1,6 @@
 //! Writes one recording, in batches.
 
+use std::fmt::Display;
 use std::ops::Range;
 use std::path::Path;
 
@@ -50,8 +51,8 @@ impl Writer {
     }
 
     /// As [`create_extended`](Self::create_extended), for a temporary file that only rocpd reads.
-    /// It gets no stored views, and does not survive a crash.
-    pub fn create_scratch(path: &Path, guid: &Guid, version: SchemaVersion) -> Result<Self, Error> {
+    /// It gets no stored views, and does not survive a crash. Its guid may be any text.
+    pub fn create_scratch(path: &Path, guid: &impl Display, version: SchemaVersion) -> Result<Self, Error> {
         let db = connect(path, OpenFlags::SQLITE_OPEN_CREATE)?;
         db.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
         Self::start(db, guid, version, true)
@@ -66,15 +67,21 @@ impl Writer {
 
     /// Commits this recording, and starts another with the same tables in the same file.
     /// Stored views do not cover it until [`store_views`] has run again.
-    pub fn add_recording(mut self, guid: &Guid) -> Result<Self, Error> {
+    pub fn add_recording(mut self, guid: &impl Display) -> Result<Self, Error> {
         self.commit()?;
         let extended = self.recording.stored(Barrier::TABLE).is_some();
         Self::start(self.db, guid, self.recording.version, extended)
     }
 
     /// Leaves a transaction open, so that a reader finds either nothing or a whole recording.
-    fn start(db: Connection, guid: &Guid, version: SchemaVersion, extended: bool) -> Result<Self, Error> {
-        let (suffix, guid) = (guid.table_suffix(), guid.to_string());
+    fn start(
+        db: Connection,
+        guid: &impl Display,
+        version: SchemaVersion,
+        extended: bool,
+    ) -> Result<Self, Error> {
+        let guid = guid.to_string();
+        let suffix = format!("_{guid}").replace(|it: char| !it.is_ascii_alphanumeric(), "_");
         db.execute_batch("BEGIN IMMEDIATE")?;
         rocpd_migrations::migrate(&db, &suffix, &guid, None, version)?;
         if extended {

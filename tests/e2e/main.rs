@@ -6,6 +6,7 @@ mod analysis;
 mod capture;
 mod docs;
 mod files;
+mod imports;
 mod reading;
 mod regression;
 mod released;

@@ -1,5 +1,6 @@
 //! What every importer writes alike: the file, a recording's identity, and kernel symbols.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use rocpd_schema::ids::*;
@@ -8,16 +9,16 @@ use rocpd_schema::{Guid, Json, Recorder, SchemaVersion, Writer};
 use serde_json::json;
 
 use super::Result;
-use crate::{demangle, short_name};
+use crate::{InputProblem, demangle, short_name};
 
-/// The oldest schema that has room for all that is imported, so that any later one can be reached.
-const VERSION: SchemaVersion = SchemaVersion::V3_0_2;
+/// Each recording gets tables of its own, and SQLite slows down with their number.
+const MOST_RECORDINGS: usize = 1024;
 const NODE: NodeId = NodeId(1);
 /// No imported format says where kernels were loaded from, but every symbol needs a code object.
 const CODE_OBJECT: CodeObjectId = CodeObjectId(1);
 
 /// Makes a guid of a recording's content, so that it is the same at every import.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Fingerprint(u128);
 
 impl Fingerprint {
@@ -41,11 +42,21 @@ impl Fingerprint {
     }
 }
 
+/// Fails if the recording `key` would be one too many for a file.
+pub(super) fn check_room<T>(recordings: &BTreeMap<i64, T>, key: i64) -> Result<()> {
+    if recordings.len() >= MOST_RECORDINGS && !recordings.contains_key(&key) {
+        return Err(InputProblem::TooLarge(format!("a file may hold {MOST_RECORDINGS} ranks")).into());
+    }
+    Ok(())
+}
+
 /// What is known of a recording before its rows are written.
 pub(super) struct Origin<'a> {
     /// The value of `imported_from`.
     pub format: &'a str,
-    pub guid: Guid,
+    pub guid: String,
+    /// The same for all recordings of a file.
+    pub version: SchemaVersion,
     pub hostname: Option<&'a str>,
     pub process: Process<'a>,
 }
@@ -58,7 +69,7 @@ pub(super) fn start_recording(
 ) -> Result<Recorder> {
     let mut writer = match previous {
         Some(previous) => previous.into_writer().add_recording(&origin.guid)?,
-        None => Writer::create_scratch(target, &origin.guid, VERSION)?,
+        None => Writer::create_scratch(target, &origin.guid, origin.version)?,
     };
     writer.insert(&Metadata { tag: "imported_from", value: origin.format })?;
     writer.insert(&Node { id: NODE, hostname: origin.hostname.or(Some("unknown")), ..Node::default() })?;

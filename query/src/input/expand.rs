@@ -6,16 +6,15 @@ use std::fs;
 
 use std::path::{Path, PathBuf};
 
-use super::{FileIdentity, index_file};
+use super::{FileIdentity, directory, index_file};
+use crate::import::csv::Set;
 use crate::{Error, InputProblem, Result, read_text_file};
 
 const MOST_INPUTS: usize = 1 << 20;
 /// An index may list packages, but not without end.
 const MOST_NESTING: usize = 16;
-const DATABASE_ENDINGS: [&str; 2] = [".db", ".rpd"];
-const COMPRESSED_ENDINGS: [&str; 2] = [".gz", ".zst"];
 
-/// The files that `items` stand for, in order, each once.
+/// The files that `items` stand for, in order, each once. A set of CSV files is listed by one of them.
 ///
 /// An item is a file, a directory, a `.rpdb` folder, an `index.yaml` or, if no such path exists, a pattern.
 pub fn expand_inputs(items: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Vec<PathBuf>> {
@@ -31,6 +30,8 @@ struct Expansion {
     files: Vec<PathBuf>,
     /// So that links count once, and an index may list itself.
     seen: HashSet<FileIdentity>,
+    /// The CSV sets among the files.
+    sets: HashSet<Option<FileIdentity>>,
 }
 
 impl Expansion {
@@ -72,7 +73,7 @@ impl Expansion {
             if extension == "rpdb" && index.exists() {
                 self.add_path(index, depth)
             } else {
-                self.add_directory(&path, depth)
+                directory::inputs_in(&path)?.into_iter().try_for_each(|path| self.add_path(path, depth))
             }
         } else if matches!(&*extension, "yaml" | "yml") {
             let listed = index_file::parse(&read_text_file(&path)?)
@@ -80,32 +81,15 @@ impl Expansion {
             let base = path.parent().unwrap_or(Path::new(""));
             listed.iter().try_for_each(|item| self.add_item(base, Path::new(item), depth + 1))
         } else {
-            self.files.push(path);
+            let set = Set::of(&path);
+            self.seen.extend(set.iter().flat_map(Set::paths).filter_map(FileIdentity::of));
+            // A file of totals leads to its set, which may be known already.
+            if set.as_ref().is_none_or(|set| self.sets.insert(FileIdentity::of(set.name()))) {
+                self.files.push(path);
+            }
             Ok(())
         }
     }
-
-    fn add_directory(&mut self, directory: &Path, depth: usize) -> Result<()> {
-        let listing =
-            fs::read_dir(directory).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut paths: Vec<PathBuf> = listing.map_err(|error| InputProblem::from(error).of(directory))?;
-        paths.retain(|path| is_database(path));
-        paths.sort();
-        if paths.is_empty() {
-            return Err(InputProblem::NoDatabases.of(directory));
-        }
-        paths.into_iter().try_for_each(|path| self.add_path(path, depth))
-    }
-}
-
-/// A compressed file beside its unpacked twin is left out.
-fn is_database(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let unpacked = COMPRESSED_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending));
-    !name.starts_with('.')
-        && DATABASE_ENDINGS.iter().any(|ending| unpacked.unwrap_or(&name).ends_with(ending))
-        && !path.is_dir()
-        && unpacked.is_none_or(|twin| !path.with_file_name(twin).exists())
 }
 
 fn is_side_file(path: &Path) -> bool {

@@ -1,10 +1,12 @@
 //! Turns what the user named into plain SQLite files, and finds the recordings in them.
 
+mod directory;
 mod expand;
 mod identity;
 mod in_use;
 mod index_file;
 mod settle;
+mod sources;
 mod unpack;
 
 use std::os::unix::ffi::OsStrExt;
@@ -20,21 +22,28 @@ pub use identity::FileIdentity;
 pub(crate) use in_use::OpenFiles;
 pub use index_file::parse as parse_package_index;
 
+pub(crate) use sources::{Source, sources};
+pub(crate) use unpack::Content;
+
+use crate::import::csv::{self, Set};
+use crate::import::foreign;
 use crate::storage::{Geometry, Pages};
-use crate::{Error, InputProblem, Result, Temporary};
+use crate::{Error, InputProblem, Monitor, Result, Temporary};
 
 /// How long a writer may keep a file locked before it is reported.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 /// A busy writer lets go only for moments, which SQLite's own ever longer waits would miss.
 const LOCK_RETRY: Duration = Duration::from_millis(1);
 
-/// One input file.
+/// One input: a file, or the CSV files of one run.
 ///
-/// A compressed, live, interrupted or `.rpd` file is read through a private copy in the temporary
+/// A compressed, live, interrupted or imported file is read through a private copy in the temporary
 /// directory, which is whole and does not change.
 #[derive(Debug)]
 pub struct Input {
     path: PathBuf,
+    /// Empty unless it is made of CSV files.
+    csv_files: Vec<PathBuf>,
     plain: Plain,
     geometry: Geometry,
     recordings: Vec<Recording>,
@@ -55,14 +64,32 @@ impl Plain {
 }
 
 impl Input {
-    /// Opens one file; [`expand_inputs`] resolves patterns, directories and packages.
+    /// Opens one file, with the rest of its set if it is CSV; [`expand_inputs`] resolves patterns, directories and packages.
     pub fn open(path: &Path) -> Result<Self> {
         Self::open_among(path, &OpenFiles::default())
     }
 
     /// As [`open`](Self::open). Many inputs share `open_files`, which is costly to fill.
     pub(crate) fn open_among(path: &Path, open_files: &OpenFiles) -> Result<Self> {
-        Self::read(settle::settle(unpack::unpack(path)?, path, open_files)?, path)
+        let source =
+            Set::of(path).map_or_else(|| Source::File(path.to_owned()), |set| Source::Csv(set.into()));
+        Self::open_source(&source, open_files, &Monitor::default())
+    }
+
+    pub(crate) fn open_source(source: &Source, open_files: &OpenFiles, monitor: &Monitor) -> Result<Self> {
+        match source {
+            Source::File(path) => {
+                Self::read(settle::settle(unpack::unpack(path, monitor)?, path, open_files)?, path)
+            }
+            Source::Csv(run) => {
+                let plain = Plain::scratch()?;
+                csv::import(run, &plain.path, monitor)?;
+                Ok(Self {
+                    csv_files: run.paths().map(Path::to_owned).collect(),
+                    ..Self::read(plain, run.name())?
+                })
+            }
+        }
     }
 
     fn read(plain: Plain, path: &Path) -> Result<Self> {
@@ -78,12 +105,18 @@ impl Input {
         if matches!(recordings, Err(InputProblem::Schema(rocpd_schema::Error::Legacy))) {
             return Self::read(import_legacy(&db, path)?, path);
         }
-        Ok(Self { path: path.to_owned(), plain, geometry, recordings: recordings.map_err(blame)? })
+        let recordings = recordings.map_err(|problem| blame(foreign::by_tables(&db).unwrap_or(problem)))?;
+        Ok(Self { path: path.to_owned(), csv_files: Vec::new(), plain, geometry, recordings })
     }
 
     /// The path that the user gave.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Every file that it is read from: [`path`](Self::path), and the other files of a CSV run.
+    pub fn files(&self) -> &[PathBuf] {
+        if self.csv_files.is_empty() { std::slice::from_ref(&self.path) } else { &self.csv_files }
     }
 
     /// The recordings in the file.

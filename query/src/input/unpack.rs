@@ -5,8 +5,10 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use super::Plain;
+use crate::import::csv::{self, Set};
+use crate::import::{self, Format};
 use crate::storage::SQLITE_MAGIC;
-use crate::{Error, InputProblem, Result, import};
+use crate::{Error, InputProblem, Monitor, Result};
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
@@ -17,12 +19,25 @@ const ZSTD_SKIPPABLE_MAGIC: &[u8] = &[0x50, 0x2a, 0x4d, 0x18];
 const MOST_EXPANSION: u64 = 200;
 const ALWAYS_ALLOWED_BYTES: u64 = 256 << 20;
 
-pub(super) fn unpack(path: &Path) -> Result<Plain> {
+pub(super) fn unpack(path: &Path, monitor: &Monitor) -> Result<Plain> {
     let mut content = Content::of(path)?;
-    let head = read_head(&mut content.bytes).map_err(|error| InputProblem::Compression(error).of(path))?;
-    if let Some(format) = import::detect(&head) {
-        let plain = Plain::scratch()?;
-        return import::import(format, head.chain(content.bytes), path, &plain.path).map(|()| plain);
+    let unreadable = |error| InputProblem::Compression(error).of(path);
+    let mut head = read_head(&mut content.bytes).map_err(unreadable)?;
+    if !head.starts_with(SQLITE_MAGIC) {
+        content.bytes.by_ref().take(import::HEAD_BYTES).read_to_end(&mut head).map_err(unreadable)?;
+        if let Some(format) = import::detect(&head).map_err(|problem| problem.of(path))? {
+            let (plain, whole) = (Plain::scratch()?, head.chain(content.bytes));
+            match format {
+                Format::Pytorch => import::import_pytorch(whole, path, &plain.path, monitor)?,
+                Format::Csv => {
+                    // A pipe can be read only once.
+                    let copy = plain.path.with_extension("csv");
+                    spool(whole, content.limit, path, &copy)?;
+                    csv::import(&Set::alone(path, &copy).into(), &plain.path, monitor)?;
+                }
+            }
+            return Ok(plain);
+        }
     }
     check_head(&head).map_err(|problem| problem.of(path))?;
     if content.is_plain_file {
@@ -42,8 +57,8 @@ pub(super) fn unpack_to(path: &Path, target: &Path) -> Result<()> {
 }
 
 /// What a file holds, decompressed.
-struct Content {
-    bytes: Box<dyn Read>,
+pub(crate) struct Content {
+    pub bytes: Box<dyn Read>,
     /// The size past which it is refused.
     limit: u64,
     /// Whether it can be read where it lies.
@@ -51,7 +66,7 @@ struct Content {
 }
 
 impl Content {
-    fn of(path: &Path) -> Result<Self> {
+    pub fn of(path: &Path) -> Result<Self> {
         let blame = |error: io::Error| InputProblem::from(error).of(path);
         let mut file = File::open(path).map_err(blame)?;
         let metadata = file.metadata().map_err(blame)?;
@@ -99,7 +114,7 @@ fn check_head(head: &[u8]) -> Result<(), InputProblem> {
         format!("it is text that begins `{first_line}`")
     };
     Err(InputProblem::NotSqlite(format!(
-        "{found}; give the .db file that `rocprofv3 --output-format rocpd` writes"
+        "{found}; give the .db file that `rocprofv3 --output-format rocpd` writes, its CSV, or a PyTorch trace"
     )))
 }
 

@@ -13,8 +13,6 @@ pub(super) use self::scalar::{integer, nanoseconds, unescape, unquote};
 use super::{Fault, Result};
 use crate::InputProblem;
 
-pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-
 /// Small enough to stay in the processor's cache between decompressing and parsing.
 const READ_BYTES: usize = 128 << 10;
 /// The most for one event, or for one value beside the events.
@@ -49,13 +47,8 @@ impl Place {
 }
 
 impl<R: Read> Reader<R> {
-    pub fn new(source: R) -> Result<Self> {
-        let mut reader = Self { source, window: Vec::new(), parsed: 0, place: Place::default() };
-        reader.read_more()?;
-        if reader.window.starts_with(BYTE_ORDER_MARK) {
-            reader.parsed = BYTE_ORDER_MARK.len();
-        }
-        Ok(reader)
+    pub fn new(source: R) -> Self {
+        Self { source, window: Vec::new(), parsed: 0, place: Place::default() }
     }
 
     /// Parses the next piece. If `parse` runs out of bytes, it is started again with more.

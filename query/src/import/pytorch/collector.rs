@@ -8,17 +8,15 @@ use super::collectives::Collectives;
 use super::event::{Category, Event, Raw};
 use super::rows::*;
 use super::submissions::dimensions;
+use crate::Span;
 use crate::import::Result;
 use crate::import::dictionary::Dictionary;
 use crate::import::json::{integer, unescape, unquote};
-use crate::import::output::Fingerprint;
+use crate::import::output::{Fingerprint, check_room};
 use crate::import::sorter::{NONE, Row, Sorter};
-use crate::{InputProblem, Span};
 
 /// No GPU runs larger workgroups.
 const MOST_WORKGROUP_SIZE: i64 = 1024;
-/// Each rank gets tables of its own, and SQLite slows down with their number.
-const MOST_FUSED_RANKS: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Collector {
@@ -73,9 +71,7 @@ impl Collector {
             return Ok(());
         }
         let key = number(event.args.fused_rank);
-        if self.ranks.len() >= MOST_FUSED_RANKS && !self.ranks.contains_key(&key) {
-            return Err(InputProblem::TooLarge(format!("a file may hold {MOST_FUSED_RANKS} ranks")).into());
-        }
+        check_room(&self.ranks, key)?;
         let rank = self.ranks.entry(key).or_insert_with(|| Rank { key, ..Rank::default() });
         if event.phase == b"M" {
             rank.note_name(event);

@@ -50,6 +50,8 @@ struct Host<'a> {
 impl Host<'_> {
     fn regions(&mut self, mut calls: Sorted<Region>, others: &mut Sorted<Region>) -> Result<()> {
         let mut nesting = Nesting::default();
+        // For each thread, when its calls so far end.
+        let mut call_ends: FxHashMap<i64, i64> = FxHashMap::default();
         // A range has no correlation in the file, and gets one that no call has.
         let mut last_stack_id = self.rank.last_correlation;
         loop {
@@ -59,7 +61,17 @@ impl Host<'_> {
                 Some(other) => Some(other),
                 None => calls.next_if(|_| true)?,
             };
-            let Some(region) = region else { return Ok(()) };
+            let Some(mut region) = region else { return Ok(()) };
+            if region.kind == RegionKind::Call as i64 {
+                let end = call_ends.entry(region.tid).or_insert(i64::MIN);
+                *end = (-region.negated_end).max(*end);
+            } else if region.kind == RegionKind::Overhead as i64 && region.tid <= 0 {
+                // CUPTI names no thread, but only one that is inside a call can have been held up.
+                let mut inside = call_ends.iter().filter(|&(_, &end)| end >= -region.negated_end);
+                if let (Some((&tid, _)), None) = (inside.next(), inside.next()) {
+                    region.tid = tid;
+                }
+            }
             let stack_id = known(region.correlation).unwrap_or_else(|| {
                 last_stack_id = last_stack_id.wrapping_add(1);
                 last_stack_id

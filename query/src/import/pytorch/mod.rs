@@ -16,20 +16,20 @@ mod submissions;
 use std::io::Read;
 use std::path::Path;
 
-use rocpd_schema::Json;
 use rocpd_schema::ids::Timestamp;
 use rocpd_schema::records::Process;
+use rocpd_schema::{Json, SchemaVersion};
 use serde_json::{Map, Value, json};
 
 use self::collectives::Collectives;
 use self::collector::{Collector, Rank};
-use self::event::Event;
+use self::event::{Category, Event};
 use super::dictionary::Dictionary;
 use super::json::{Reader, unescape};
 use super::output::{Fingerprint, Origin, start_recording};
 use super::sorter::known;
-use super::{Fault, Result};
-use crate::InputProblem;
+use super::{Result, foreign};
+use crate::Monitor;
 
 /// The keys beside `traceEvents` that are read.
 const HEADER_KEYS: [&str; 5] =
@@ -61,13 +61,17 @@ impl Facts {
     }
 }
 
-pub(super) fn import(content: impl Read, target: &Path) -> Result<()> {
+pub(super) fn import(content: impl Read, target: &Path, monitor: &Monitor) -> Result<()> {
     let mut collector = Collector::default();
-    let header = read_document(Reader::new(content)?, &mut collector)?;
+    let header = read_document(Reader::new(content), &mut collector)?;
     let Collector { mut ranks, rows, texts, collectives, has_impossible_block } = collector;
     ranks.retain(|_, rank| rank.span.is_some());
     if ranks.is_empty() {
-        return Err(foreign("a JSON trace without any event of PyTorch's profiler", RECORD_WITH_PYTORCH));
+        return Err(foreign::problem(
+            "a JSON trace without any event of PyTorch's profiler",
+            foreign::GIVE_A_TRACE,
+        )
+        .into());
     }
     let base_time_ns = header["baseTimeNanoseconds"].as_i64().unwrap_or_default();
     let facts = Facts { header, base_time_ns, texts, collectives, has_impossible_block };
@@ -77,22 +81,47 @@ pub(super) fn import(content: impl Read, target: &Path) -> Result<()> {
     let mut rows = rows.sort()?;
     let mut previous = None;
     for rank in ranks.values() {
+        monitor.check()?;
         let environment = environment(&facts, rank).to_string();
         let origin = origin(&facts, rank, shared, &environment);
         let mut recorder = start_recording(previous, target, origin)?;
         host::name_threads(rank, &mut recorder)?;
         let calls = submissions::write(&facts, rank, &mut rows, &mut recorder)?;
+        monitor.check()?;
         host::write(&facts, rank, calls, &mut rows, &mut recorder)?;
         previous = Some(recorder);
     }
     Ok(previous.map_or(Ok(()), |last| last.into_writer().finish())?)
 }
 
-const RECORD_WITH_PYTORCH: &str =
-    "give a file from torch.profiler's export_chrome_trace, or a rocpd database";
-
-fn foreign(format: &'static str, remedy: &'static str) -> Fault {
-    InputProblem::Foreign { format, remedy }.into()
+/// Whether a JSON document is a trace of PyTorch's, as far as its beginning tells.
+pub(super) fn is_trace(content: impl Read) -> bool {
+    const OWN_KEYS: [&str; 2] = ["deviceProperties", "distributedInfo"];
+    /// Tools that cut traces drop those keys, but then some event soon has a category of PyTorch's.
+    const EVENTS_TO_TRY: usize = 10_000;
+    let (mut reader, mut has_events) = (Reader::new(content), false);
+    let mut look = || -> Result<bool> {
+        let mut is_first = true;
+        let is_object = reader.next(|cursor| cursor.accept(b'{'))?;
+        while is_object && !has_events {
+            if !reader.next(|cursor| cursor.has_item(b'}', is_first))? {
+                return Ok(false);
+            }
+            is_first = false;
+            match reader.next(|cursor| cursor.key().map(unescape))?.as_str() {
+                "traceEvents" => has_events = true,
+                key if OWN_KEYS.contains(&key) => return Ok(true),
+                _ => reader.next(|cursor| cursor.value().map(drop))?,
+            }
+        }
+        let (mut seen, mut is_own) = (0, false);
+        read_events(&mut reader, |event| {
+            (seen, is_own) = (seen + 1, event.category != Category::Ignored);
+            Ok(!is_own && seen < EVENTS_TO_TRY)
+        })?;
+        Ok(is_own)
+    };
+    look().unwrap_or(has_events)
 }
 
 /// Passes the events to `collector`, and returns the header.
@@ -100,7 +129,7 @@ fn read_document(mut reader: Reader<impl Read>, collector: &mut Collector) -> Re
     let mut header = Map::new();
     // The format allows the list of events to stand alone.
     if reader.next(|cursor| cursor.peek())? == b'[' {
-        read_events(&mut reader, collector)?;
+        read_events(&mut reader, |event| collector.add(event).map(|()| true))?;
     } else {
         reader.next(|cursor| cursor.expect(b'{', "an object"))?;
         let (mut is_first, mut has_events) = (true, false);
@@ -109,7 +138,7 @@ fn read_document(mut reader: Reader<impl Read>, collector: &mut Collector) -> Re
             let key = reader.next(|cursor| cursor.key().map(unescape))?;
             if key == "traceEvents" {
                 has_events = true;
-                read_events(&mut reader, collector)?;
+                read_events(&mut reader, |event| collector.add(event).map(|()| true))?;
             } else if HEADER_KEYS.contains(&key.as_str()) {
                 let text = reader
                     .next(|cursor| cursor.value().map(|it| String::from_utf8_lossy(it).into_owned()))?;
@@ -119,13 +148,17 @@ fn read_document(mut reader: Reader<impl Read>, collector: &mut Collector) -> Re
             }
         }
         if !has_events {
-            return Err(foreign("a JSON file without `traceEvents`", RECORD_WITH_PYTORCH));
+            return Err(foreign::problem("a JSON file without `traceEvents`", foreign::GIVE_A_TRACE).into());
         }
     }
     reader.finish().map(|()| header.into())
 }
 
-fn read_events(reader: &mut Reader<impl Read>, collector: &mut Collector) -> Result<()> {
+/// Passes each event to `visit`, until that returns false.
+fn read_events(
+    reader: &mut Reader<impl Read>,
+    mut visit: impl FnMut(&Event<'_>) -> Result<bool>,
+) -> Result<()> {
     reader.next(|cursor| cursor.expect(b'[', "a list of events"))?;
     let mut is_first = true;
     loop {
@@ -135,10 +168,11 @@ fn read_events(reader: &mut Reader<impl Read>, collector: &mut Collector) -> Res
             }
             let mut event = Event::default();
             event.parse(cursor)?;
-            Ok(Some(collector.add(&event)))
+            Ok(Some(visit(&event)))
         })?;
-        let Some(added) = outcome else { return Ok(()) };
-        added?;
+        if outcome.transpose()? != Some(true) {
+            return Ok(());
+        }
         is_first = false;
     }
 }
@@ -162,7 +196,9 @@ fn origin<'a>(facts: &'a Facts, rank: &'a Rank, mut print: Fingerprint, environm
     print.add_text(rank.fingerprint.guid(0).to_string().as_bytes());
     Origin {
         format: "pytorch",
-        guid: print.guid(facts.job_rank(rank.key).unwrap_or_default()),
+        guid: print.guid(facts.job_rank(rank.key).unwrap_or_default()).to_string(),
+        // The oldest schema with room for graphs, so that any later one can be reached.
+        version: SchemaVersion::V3_0_2,
         hostname: facts.header["host_name"].as_str(),
         process: Process {
             pid: rank.pid(),
