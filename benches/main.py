@@ -16,6 +16,7 @@ PARTS = [
     "shapes",
     "large",
     "counters",
+    "imports",
     "capture",
 ]
 

@@ -11,7 +11,7 @@ use crate::{progress, terminal};
 
 #[derive(Args)]
 pub struct InputArgs {
-    /// Databases, patterns, directories, .rpdb folders or index.yaml files; .gz, .zst and .rpd files too
+    /// Databases, PyTorch traces, rocprofv3's CSV, .rpd files, patterns, directories or packages; .gz and .zst too
     #[arg(short, long, value_name = "PATH", required = true, num_args = 1.., action = ArgAction::Set)]
     pub input: Vec<PathBuf>,
     #[command(flatten)]

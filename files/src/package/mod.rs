@@ -92,7 +92,12 @@ fn check(files: &[PathBuf], options: &PackageOptions) -> Result<Vec<String>> {
             let reason = "it is not a regular file; save it first";
             return Err(Error::NotPackable { path: path.clone(), reason });
         }
-        Ok(Input::open(path)?)
+        let input = Input::open(path)?;
+        if input.files().len() > 1 {
+            let reason = "it is one of a set of CSV files; `rocpd migrate` makes a database of them";
+            return Err(Error::NotPackable { path: path.clone(), reason });
+        }
+        Ok(input)
     };
     let (mut holders, mut notices) = (HashMap::new(), Vec::new());
     options.monitor.begin("checking", files.len() as u64);

@@ -46,6 +46,7 @@ fn any_file_of_a_set_or_its_directory_gives_the_whole_set() {
     sandbox
         .run(&["convert", "-f", "csv", "-i", "out/host/7_hip_api_trace.csv", "-d", "out/host", "-o", "7"])
         .expect(1);
+    sandbox.run(&["package", "-i", "out", "-d", "job", "-c"]).expect(1).says(&["set of CSV files"]);
     assert_eq!(sandbox.read("out/host/7_kernel_trace.csv"), KERNELS);
 }
 

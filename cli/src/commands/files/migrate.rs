@@ -11,13 +11,13 @@ use crate::args::OutputArgs;
 use crate::exit::Outcome;
 use crate::progress;
 
-/// Upgrade a database to a later schema, or import an .rpd file; by default as migrated.db
+/// Upgrade a database to a later schema, or import another kind of trace; by default as migrated.db
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  rocpd migrate -i old_results.db -o new -d .\n  rocpd migrate -i trace.rpd -o trace -d . --to 3.0.3"
 )]
 pub struct Migrate {
-    /// Databases or rocmProfileData .rpd files; several become one file
+    /// Databases, PyTorch traces, CSV sets or .rpd files; several become one file
     #[arg(short, long, value_name = "PATH", required = true, num_args = 1.., action = ArgAction::Set)]
     input: Vec<PathBuf>,
     /// The schema version to reach [default: the newest]
