@@ -11,7 +11,7 @@ use crate::{Span, TimeWindow, Trace};
 
 /// What is kept of one recording. `rocpd_analysis::Selection` makes these.
 #[doc(hidden)]
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Excerpt {
     /// When the host did what is kept: disjoint spans in order.
     pub host: Vec<Span>,
@@ -24,7 +24,9 @@ pub struct Excerpt {
     /// Whether rows that lie only partly inside a span are kept too.
     pub overlapping: bool,
     /// What its maker knew of the whole recording, and could not tell from the excerpt.
-    pub context: Option<Box<dyn Any + Send + Sync>>,
+    pub context: Option<Arc<dyn Any + Send + Sync>>,
+    /// Whether the rows between its spans are kept as well.
+    pub keeps_surroundings: bool,
 }
 
 /// What decides whether an excerpt keeps a row.
@@ -57,6 +59,7 @@ impl Excerpt {
             next.is_some_and(|&span| TimeWindow { span, overlapping: self.overlapping }.keeps(start, end))
         };
         match kind {
+            _ if self.keeps_surroundings => true,
             RowKind::Kernel => self.kernels.binary_search(&(start, end, id)).is_ok(),
             RowKind::Copy => self.copies.binary_search(&(start, end, id)).is_ok(),
             RowKind::OfKernel if start < end => {

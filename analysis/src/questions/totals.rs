@@ -32,6 +32,16 @@ fn gather<T: Send>(
     Ok((rows.into_iter().flatten().collect(), job.notices()))
 }
 
+/// As [`gather`], for a question about time, which must see what a selection leaves out between its parts.
+fn gather_in_time<T: Send>(
+    trace: &Trace,
+    work: impl Fn(&Analysis) -> Vec<T> + Sync,
+) -> Result<(Vec<T>, Vec<String>)> {
+    let job = Job::for_one_question(trace);
+    let rows = job.each(|analysis| Ok(work(analysis.with_surroundings()?.as_ref().unwrap_or(analysis))))?;
+    Ok((rows.into_iter().flatten().collect(), job.notices()))
+}
+
 /// Some durations, summed.
 #[derive(Clone, Copy, Default)]
 struct Sum {
@@ -90,7 +100,7 @@ impl Totals {
 
     /// `critical_path`, by kind and name.
     pub fn critical_path(trace: &Trace) -> Result<Self> {
-        let (sums, notices) = gather(trace, |analysis| {
+        let (sums, notices) = gather_in_time(trace, |analysis| {
             let totals = analysis.breakdown().path.into_iter();
             totals
                 .map(|it| ((it.kind, it.name), Sum { count: it.count as i64, ..Sum::of(it.duration_ns) }))
@@ -111,7 +121,7 @@ impl Totals {
     /// `idle_gaps`, by queue, cause and what is to blame.
     pub fn idle_gaps(trace: &Trace) -> Result<Self> {
         type Key = (Option<i64>, IdleCause, Option<String>);
-        let (sums, notices) = gather(trace, |analysis| {
+        let (sums, notices) = gather_in_time(trace, |analysis| {
             let records = analysis.records();
             let mut sums: FxHashMap<_, Sum> = FxHashMap::default();
             for gap in analysis.queues_in_order().iter().flat_map(|kernels| analysis.queue_gaps(kernels)) {

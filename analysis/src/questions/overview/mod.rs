@@ -135,7 +135,11 @@ impl Analysis {
     }
 
     fn overview_of(&self, found: Option<&Loop>) -> Overview {
-        let (records, run, active) = (self.records(), self.graph.span(), self.active());
+        let (surroundings, problem) =
+            self.with_surroundings().map_or_else(|it| (None, Some(it)), |it| (it, None));
+        let timed = surroundings.as_ref().unwrap_or(self);
+        let (records, run, active) =
+            (self.records(), self.graph.span(), timed.breakdown_of(self.active_span()));
         let copies = records.work.iter().filter(|work| work.is_copy).count();
         let lanes: FxHashSet<_> =
             records.work.iter().map(|work| (records.places[work.place].queue, work.stream)).collect();
@@ -143,8 +147,8 @@ impl Analysis {
         let streams: FxHashSet<_> =
             lanes.iter().map(|&(_, stream)| self.program.streams[stream].id.ok_or(stream)).collect();
         let (gpus, [copy_overlap, fill_overlap, collective_overlap]) = self.gpu_use();
-        let scope = self.advice_scope(found);
-        let advice = self.advice(&scope);
+        let scope = timed.advice_scope(found);
+        let advice = timed.advice(&scope);
         Overview {
             guid: self.guid().to_owned(),
             command: self.process().and_then(|process| process.command.clone()),
@@ -163,11 +167,13 @@ impl Analysis {
             fill_overlap,
             collective_overlap,
             steps: found.and_then(Loop::times),
-            phases: found.map_or(Vec::new(), |found| self.phase_overviews(found, &scope, &advice)),
-            waits: costliest(self.wait_totals(false)),
+            phases: found.map_or(Vec::new(), |found| timed.phase_overviews(found, &scope, &advice)),
+            waits: surroundings
+                .as_ref()
+                .map_or_else(|| costliest(self.wait_totals(false)), |it| it.waits_in(&active.spans)),
             advice,
             active,
-            notices: self.notices(),
+            notices: self.notices().into_iter().chain(problem.map(|it| it.to_string())).collect(),
         }
     }
 

@@ -106,7 +106,7 @@ impl Analysis {
     }
 
     /// The waits for work that ended in `spans`.
-    fn waits_in(&self, spans: &[Span]) -> Vec<WaitTotal> {
+    pub(super) fn waits_in(&self, spans: &[Span]) -> Vec<WaitTotal> {
         let is_inside = |wait: &Dependency| {
             let end = wait.producer.map_or(0, |work| self.records().work[work].end);
             !reaching(spans, Span { start: end - 1, end }, |&span| span).is_empty()

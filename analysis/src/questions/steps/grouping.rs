@@ -24,7 +24,12 @@ const LOOP: &str = "loop";
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
     Named(Stage),
-    Unnamed { kind: usize, is_heavy: bool },
+    /// Like no other step of a long run.
+    OneOff,
+    Unnamed {
+        kind: usize,
+        is_heavy: bool,
+    },
 }
 
 /// The time of each compute kernel of a step.
@@ -99,13 +104,14 @@ pub fn into_phases(steps: &mut [Step], launches: &[Launch], records: &Records) -
     let describe = |class: Class| {
         let name: Arc<str> = match class {
             Class::Named(stage) => stage.as_str().into(),
+            Class::OneOff => "one-off".into(),
             Class::Unnamed { .. } if unnamed == 1 => LOOP.into(),
             Class::Unnamed { .. } => {
                 number += 1;
                 format!("{LOOP}-{number}").into()
             }
         };
-        PhaseInfo { name, is_steady: class != Class::Named(Stage::WarmUp) }
+        PhaseInfo { name, is_steady: !matches!(class, Class::Named(Stage::WarmUp) | Class::OneOff) }
     };
     distinct.into_iter().map(describe).collect()
 }
@@ -139,7 +145,7 @@ fn classify(steps: &[Step], contents: &[Content], kinds: usize) -> Vec<Class> {
 }
 
 /// Steps before the commonest class that only add to its kernels are warm-up, and so is a lone one.
-/// Later on, a heavy step or two are outliers of their kind.
+/// Later on, a heavy step or two are outliers of their kind, and a lone step of another kind is a one-off.
 fn settle_rare_classes(classes: &mut [Class], contents: &[Content], kinds: &[Profile]) {
     let distinct = in_order_of_appearance(classes);
     let count = |class: Class| classes.iter().filter(|&&other| other == class).count();
@@ -158,6 +164,7 @@ fn settle_rare_classes(classes: &mut [Class], contents: &[Content], kinds: &[Pro
                 Class::Named(Stage::WarmUp)
             }
             _ if is_heavy && count < 3 => Class::Unnamed { kind, is_heavy: false },
+            _ if count == 1 && most >= 8 => Class::OneOff,
             _ => continue,
         };
         classes.iter_mut().filter(|other| **other == class).for_each(|other| *other = settled);

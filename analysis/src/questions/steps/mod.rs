@@ -63,7 +63,7 @@ pub struct Step {
 #[derive(Clone)]
 pub struct PhaseInfo {
     pub name: Arc<str>,
-    /// It is no warm-up.
+    /// It is no warm-up, and no one-off.
     pub is_steady: bool,
 }
 

@@ -23,6 +23,8 @@ use crate::time::median;
 
 /// Two of anything may be chance.
 const FEWEST_REPEATS: usize = 3;
+/// So may a handful of kernels.
+const FEWEST_KERNELS: usize = 8;
 /// How often what lies outside a loop is searched for another. Each round is a pass over the sequence.
 const MOST_ROUNDS: usize = 4;
 /// A further loop counts if the first takes at most this many times as long. Set-up has little loops of its own.
@@ -134,6 +136,7 @@ impl Sequence {
         anchors.retain(|it| {
             it.regularity() >= 0.6 && (it.stride >= 8 || 5 * it.exact >= 2 * it.places.len() - 2)
         });
+        anchors.retain(|it| it.places.len() * it.stride >= FEWEST_KERNELS);
         let anchor = self.choose(anchors)?;
         let mut counts: FxHashMap<u32, usize> = FxHashMap::default();
         self.symbols[anchor.extent()].iter().for_each(|&symbol| *counts.entry(symbol).or_default() += 1);

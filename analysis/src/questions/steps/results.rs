@@ -45,9 +45,9 @@ pub struct StepTimes {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Phase {
-    /// `warm-up`, `prefill`, `decode` or `loop`; several loops are `loop-1`, `loop-2` and so on.
+    /// `warm-up`, `one-off`, `prefill`, `decode` or `loop`; several loops are `loop-1`, `loop-2` and so on.
     pub name: String,
-    /// Whether it is the program's regular work, and no warm-up.
+    /// Whether it is the program's regular work, and no warm-up or one-off.
     pub is_steady: bool,
     /// The name of the ranges that mark its steps, if any do.
     pub marker: Option<String>,

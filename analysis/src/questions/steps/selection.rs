@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use rocpd_query::{Excerpt, Span, Trace};
 
@@ -104,6 +105,10 @@ impl Selection {
         }
         let work: usize = excerpts.iter().map(|(_, it)| it.kernels.len() + it.copies.len()).sum();
         let mut notice = format!("only {self} is read, with {work} of the kernels and copies");
+        if excerpts.iter().any(|(_, it)| it.gpu.len() > 1) {
+            notice +=
+                "; what-if and the analysis tables take what lies between its parts for time on the host";
+        }
         if lacking > 0 {
             notice +=
                 &format!("; {lacking} of {} recordings have no such part, and are left out", excerpts.len());
@@ -138,7 +143,8 @@ impl Selection {
             host: chosen.host,
             gpu: chosen.gpu,
             overlapping: self.overlapping,
-            context: Some(Box::new(steps)),
+            context: Some(Arc::new(steps)),
+            keeps_surroundings: false,
         })
     }
 
@@ -241,6 +247,16 @@ impl Analysis {
         self.recording()
             .excerpt(self.guid())
             .map_or_else(|| spans.to_vec(), |it| intersection(spans, &it.gpu))
+    }
+
+    /// If a selection has several parts, the graph that also has what lies between them. Only that
+    /// shows what the selected work waited for.
+    pub(crate) fn with_surroundings(&self) -> Result<Option<Self>> {
+        let excerpt = self.recording().excerpt(self.guid());
+        let Some(excerpt) = excerpt.filter(|it| it.gpu.len() > 1) else { return Ok(None) };
+        let widened = Excerpt { keeps_surroundings: true, ..Excerpt::clone(excerpt) };
+        Self::of(&self.recording().with_excerpts([(self.guid().to_owned(), widened)], String::new()))
+            .map(Some)
     }
 
     /// The steps that a selection kept, as they were found in the whole run; nothing if there is no selection.

@@ -61,7 +61,8 @@ pub fn in_full(screen: &mut Screen, it: &Overview) -> fmt::Result {
     phases.sort_by_key(|phase| phase.time.start);
     for phase in &phases {
         screen.base_ns = phase.time.elapsed_ns;
-        screen.title(true, &format!("── In {}, as shares of its {} ──", phase.name, time(screen.base_ns)))?;
+        screen
+            .title(true, &format!("── Phase {}, as shares of its {} ──", phase.name, time(screen.base_ns)))?;
         screen.fact("GPU busy", [screen.with_share(phase.time.gpu_busy_ns)])?;
         sections::idle(screen, &phase.time)?;
         findings(screen, it, phase)?;

@@ -48,7 +48,7 @@ pub const CRITICAL_PATH: Table = Table {
     totals: Totals::critical_path,
     when_empty: "there are no timed records",
     names_kernels: true,
-    base: Some("the whole critical path, with start-up and shutdown"),
+    base: Some("the whole critical path, from the first record to the last"),
 };
 pub const IDLE_GAPS: Table = Table {
     name: "idle_gaps",
