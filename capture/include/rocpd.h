@@ -15,7 +15,7 @@ enum { ROCPD_OK = 0, ROCPD_INVALID = 1, ROCPD_TOO_LATE = 2, ROCPD_INCOMPLETE = 3
 
 /* Kinds of activity. Combine them with | to subscribe. */
 enum {
-  ROCPD_CALL = 1,   /* of HIP or HSA */
+  ROCPD_CALL = 1,   /* of HIP, HSA or RCCL */
   ROCPD_MARKER = 2, /* a ROCTx mark, or one end of a range */
   ROCPD_DISPATCH = 4,
   ROCPD_COPY = 8,

@@ -35,6 +35,7 @@ const EXTENSIONS: &[&str] = &[
     include_str!("../extensions/001_capture.sql"),
     include_str!("../extensions/002_collectives.sql"),
     include_str!("../extensions/003_frameworks.sql"),
+    include_str!("../extensions/004_graphs_and_hangs.sql"),
     include_str!("../extensions/005_stacks.sql"),
 ];
 

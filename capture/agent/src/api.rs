@@ -4,8 +4,10 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 
 use rocpd_spool::delivery::Receiver;
 
+use crate::panics::upholding;
 use crate::session::Session;
 use crate::subscribers::Delivery;
+use crate::writer::Writer;
 
 const OK: c_int = 0;
 const INVALID: c_int = 1;
@@ -19,22 +21,28 @@ unsafe extern "C" fn rocpd_configure(name: *const c_char, value: *const c_char) 
     }
     // SAFETY: both are C strings.
     let [name, value] = [name, value].map(|text| unsafe { CStr::from_ptr(text) }.to_string_lossy());
-    Session::get().configure(&name, &value).map_or(TOO_LATE, |outcome| outcome.map_or(INVALID, |()| OK))
+    upholding(|| Session::get().configure(&name, &value))
+        .flatten()
+        .map_or(TOO_LATE, |outcome| outcome.map_or(INVALID, |()| OK))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn rocpd_start() {
-    Session::get().set_paused(false);
+    upholding(|| Session::get().set_paused(false));
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn rocpd_stop() {
-    Session::get().set_paused(true);
+    upholding(|| Session::get().set_paused(true));
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn rocpd_flush() -> c_int {
-    if Session::get().activate().flush_to_database() { OK } else { INCOMPLETE }
+    if upholding(|| Writer::activate(Session::get()).flush_to_database()) == Some(true) {
+        OK
+    } else {
+        INCOMPLETE
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -48,15 +56,13 @@ extern "C" fn rocpd_subscribe_buffered(kinds: u32, receiver: Option<Receiver>, d
 }
 
 fn subscribe(delivery: Delivery, kinds: u32, receiver: Option<Receiver>, data: *mut c_void) -> u64 {
-    receiver
-        .and_then(|receiver| Session::get().subscribers.subscribe(delivery, kinds, receiver, data))
+    upholding(|| Session::get().subscribers.subscribe(delivery, kinds, receiver?, data))
+        .flatten()
         .unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn rocpd_unsubscribe(id: u64) -> c_int {
-    if let Some(writer) = Session::active_writer() {
-        writer.flush();
-    }
-    if Session::get().subscribers.unsubscribe(id) { OK } else { INVALID }
+    upholding(|| Writer::active().map(Writer::flush));
+    if upholding(|| Session::get().subscribers.unsubscribe(id)) == Some(true) { OK } else { INVALID }
 }

@@ -10,9 +10,10 @@ use std::sync::{Mutex, TryLockError};
 use std::time::Duration;
 
 use rocpd_spool::block;
-use rocpd_spool::records::Record;
+use rocpd_spool::records::Entry;
 
-use crate::{lock, wait_until};
+use crate::open_calls::{OpenCall, OpenCalls};
+use crate::support::{lock, wait_until};
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// A chunk is handed on while an ordinary record still fits, so that it need not grow.
@@ -30,7 +31,6 @@ pub fn clipped(text: &str) -> &str {
 /// unlocking a lane waits for every store to them.
 #[inline]
 fn prefetch(end: *const u8) {
-    #[cfg(target_arch = "x86_64")]
     for ahead in [256, 320, 384] {
         // SAFETY: a prefetch is a hint, whatever the address.
         unsafe {
@@ -53,11 +53,13 @@ pub struct Lane {
     is_taken: AtomicBool,
     /// The stack id of the call whose packets may not be retired yet, as it may still claim them.
     pub claiming: AtomicU64,
+    pub open_calls: OpenCalls,
 }
 
 impl Lane {
     /// Leaves the lane to a later thread.
     pub fn release(&self) {
+        self.open_calls.leave(0);
         self.is_taken.store(false, Relaxed);
     }
 }
@@ -95,9 +97,14 @@ impl Buffers {
         })
     }
 
+    /// The open calls of all threads.
+    pub fn open_calls(&self) -> Vec<OpenCall> {
+        lock(&self.lanes).iter().flat_map(|lane| lane.open_calls.read()).collect()
+    }
+
     /// Adds `record` to `lane`, and says whether there was room.
     #[inline]
-    pub fn write(&self, lane: &Lane, record: &Record<'_>) -> bool {
+    pub fn write(&self, lane: &Lane, record: &Entry<'_>) -> bool {
         let mut chunk = lock(&lane.chunk);
         if chunk.records == 0 && !self.provide(&mut chunk) {
             return false;
@@ -131,7 +138,7 @@ impl Buffers {
     }
 
     /// Adds definitions that nothing may come between.
-    pub fn define<'a>(&self, records: impl IntoIterator<Item = Record<'a>>) {
+    pub fn define<'a>(&self, records: impl IntoIterator<Item = Entry<'a>>) {
         let mut payload = Vec::new();
         records.into_iter().for_each(|record| record.encode(&mut payload));
         block::append(&mut lock(&self.definitions), &payload);

@@ -8,36 +8,61 @@ use rocpd_spool::records::{Call, Format, Span};
 
 use crate::buffers::clipped;
 use crate::context::{Context, Frame};
+use crate::panics;
 use crate::signature::Signature;
 
 /// More than any function has arguments, result and outputs.
 const MOST_VALUES: usize = 24;
 
-/// Opens a call, and gives its stack id.
+/// Opens a call and gives its stack id, unless nothing is being collected.
 #[inline]
-pub fn enter(context: &Context, start_ns: u64) -> Option<u64> {
-    context.stacks(|stacks| {
-        let stack_id = context.session.stack_ids.next();
+pub fn enter(context: &Context, signature: &Signature, start_ns: u64) -> Option<u64> {
+    let session = context.session;
+    if !session.collects_at(start_ns) {
+        return None;
+    }
+    signature.introduce(session);
+    let stack_id = context.stacks(|stacks| {
+        let stack_id = session.stack_ids.next();
+        context.lane.open_calls.enter(stacks.frames.len(), signature.id, context.thread, stack_id, start_ns);
         stacks.frames.push(Frame { stack_id, parent_stack_id: stacks.parent(), start_ns });
         stack_id
-    })
+    })?;
+    if session.records(signature.api) {
+        announce(context, signature, Phase::Enter, stack_id, Span { start: start_ns, end: 0 });
+    }
+    Some(stack_id)
 }
 
 /// Closes the call `stack_id`, and any within it that a `longjmp` has left open.
+///
+/// # Safety
+/// As for [`record`].
 #[inline]
-pub fn leave(context: &Context, stack_id: u64) -> Option<Frame> {
-    context.stacks(|stacks| {
+pub unsafe fn exit(
+    context: &Context,
+    signature: &Signature,
+    stack_id: u64,
+    arguments: *const u8,
+    result: u64,
+) {
+    let frame = context.stacks(|stacks| {
         let depth = stacks.frames.iter().rposition(|frame| frame.stack_id == stack_id)?;
         let frame = stacks.frames[depth];
         stacks.frames.truncate(depth);
+        context.lane.open_calls.leave(depth);
         Some(frame)
-    })?
+    });
+    if let Some(frame) = frame.flatten().filter(|_| context.session.records(signature.api)) {
+        // SAFETY: the caller's promise.
+        unsafe { record(context, signature, frame, arguments, result) };
+    }
 }
 
 /// Tells the subscribers that a call begins or ends.
 #[inline]
-pub fn announce(context: &Context, signature: &Signature, phase: Phase, stack_id: u64, span: Span) {
-    context.session.subscribers.call_back(context, Kind::Call, |deliver| {
+fn announce(context: &Context, signature: &Signature, phase: Phase, stack_id: u64, span: Span) {
+    context.call_back(Kind::Call, |deliver| {
         let mut activity = Activity::new(Kind::Call, phase, signature.name);
         (activity.stack_id, activity.thread) = (stack_id, context.thread);
         (activity.start_ns, activity.end_ns) = (span.start, span.end);
@@ -108,21 +133,20 @@ pub unsafe fn record(
     announce(context, signature, Phase::Exit, frame.stack_id, span);
 }
 
-/// Runs `function`, whose arguments are all in integer registers or their like, as a traced call.
+/// Runs `function` as a call that is only recorded.
 ///
 /// # Safety
-/// Text and output arguments are null, or readable once `function` has returned.
+/// As for [`record`], once `function` has returned.
 #[inline]
-pub unsafe fn trace(signature: &Signature, arguments: &[u64], function: &dyn Fn() -> u64) -> u64 {
-    let (context, start) = (Context::get(), now_ns());
-    let Some(stack_id) = context.session.collects_at(start).then(|| enter(context, start)).flatten() else {
-        return function();
-    };
-    announce(context, signature, Phase::Enter, stack_id, Span { start, end: 0 });
+pub unsafe fn trace(signature: &Signature, arguments: *const u8, function: &dyn Fn() -> u64) -> u64 {
+    let entered = panics::tracing(|| {
+        let context = Context::get();
+        Some((context, context.session.records(signature.api).then(|| enter(context, signature, now_ns()))??))
+    });
     let result = function();
-    if let Some(frame) = leave(context, stack_id) {
-        // SAFETY: a parameter's offset is 8 times its position; the rest is the caller's promise.
-        unsafe { record(context, signature, frame, arguments.as_ptr().cast(), result) };
+    if let Some((context, stack_id)) = entered.flatten() {
+        // SAFETY: the caller's promise.
+        panics::tracing(|| unsafe { exit(context, signature, stack_id, arguments, result) });
     }
     result
 }

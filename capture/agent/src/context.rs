@@ -6,13 +6,13 @@ use std::ptr::null;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use rocpd_spool::records::{Origin, Record, Span, Stall};
+use rocpd_spool::delivery::{Activity, Kind};
+use rocpd_spool::records::{Entry, Origin, Span, Stall};
 use rocpd_spool::{Counter, now_ns};
 
 use crate::buffers::Lane;
-use crate::gpu::Place;
-use crate::hip::StreamCache;
 use crate::session::Session;
+use crate::streams::{Stream, StreamCache};
 
 thread_local! {
     // No destructor: Rust's would run before the program's global destructors, which call HIP.
@@ -30,15 +30,44 @@ pub struct Frame {
     pub start_ns: u64,
 }
 
+/// A packet's slot: unique within the process.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub queue: u32,
+    pub index: u64,
+}
+
 /// What the outermost open HIP call has asked for, and submitted so far.
 #[derive(Clone, Copy, Default)]
 pub struct HipCall {
     pub stack_id: u64,
-    pub stream: u32,
+    pub stream: Stream,
+    pub known_stream_id: Option<u32>,
     pub graph_exec: u32,
     pub packets: u64,
     pub last: Option<Place>,
     pub before_last: Option<Place>,
+}
+
+impl HipCall {
+    #[inline]
+    pub fn stream_id(&mut self, session: &Session, cache: &mut StreamCache) -> u32 {
+        *self.known_stream_id.get_or_insert_with(|| session.streams.id(cache, self.stream))
+    }
+}
+
+/// A HIP call that has submitted a kernel.
+pub struct Launch {
+    pub stream: Stream,
+    pub stack_id: u64,
+}
+
+/// What a thread does that is to be attributed to its open call.
+#[derive(Clone, Copy)]
+pub enum Deed {
+    Packets { first: Place, count: u64 },
+    Copy,
+    Allocation,
 }
 
 /// A pushed ROCTx range.
@@ -64,6 +93,10 @@ pub struct Stacks {
     pub ranges: Vec<Range>,
     pub hip: Option<HipCall>,
     pub streams: StreamCache,
+    /// HIP's current device.
+    pub device: u32,
+    /// The launches within the open RCCL call, if there is one.
+    pub launches: Option<Vec<Launch>>,
 }
 
 impl Stacks {
@@ -79,7 +112,6 @@ pub struct Context {
     pub session: &'static Session,
     pub thread: u32,
     pub lane: &'static Lane,
-    pub is_in_subscriber: Cell<bool>,
     is_emitting: Cell<bool>,
     stacks: RefCell<Stacks>,
 }
@@ -92,7 +124,7 @@ impl Context {
     }
 
     #[inline]
-    pub fn existing() -> Option<&'static Self> {
+    fn existing() -> Option<&'static Self> {
         // SAFETY: it is null, or lives until its thread ends.
         unsafe { CONTEXT.get().as_ref() }
     }
@@ -105,7 +137,6 @@ impl Context {
             // SAFETY: `gettid` has no preconditions.
             thread: unsafe { libc::syscall(libc::SYS_gettid) } as u32,
             lane: session.buffers.take_lane(),
-            is_in_subscriber: Cell::new(false),
             is_emitting: Cell::new(false),
             stacks: RefCell::default(),
         }));
@@ -144,12 +175,12 @@ impl Context {
     }
 
     #[inline]
-    pub fn emit<'a>(&self, record: impl Into<Record<'a>>) {
+    pub fn emit<'a>(&self, record: impl Into<Entry<'a>>) {
         self.emit_to(self.lane, &record.into());
     }
 
     #[inline]
-    pub fn emit_to(&self, lane: &Lane, record: &Record<'_>) {
+    pub fn emit_to(&self, lane: &Lane, record: &Entry<'_>) {
         // A signal handler must not wait for the lock that its own thread holds.
         let is_reentered = self.is_emitting.replace(true);
         if is_reentered || !self.session.buffers.write(lane, record) {
@@ -168,17 +199,23 @@ impl Context {
         });
     }
 
+    /// If anyone wants callbacks for `kind`, lets `describe` pass them an activity.
+    #[inline]
+    pub fn call_back(&self, kind: Kind, describe: impl FnOnce(&dyn Fn(&Activity<'_>))) {
+        if let Some(start_ns) = self.session.subscribers.call_back(kind, describe) {
+            self.stalled("subscriber", 0, start_ns);
+        }
+    }
+
     /// For work whose submitter is not known.
     pub fn unattributed(&self) -> Attribution {
         let origin = Origin { thread: self.thread, stack_id: self.session.stack_ids.next(), stream: 0 };
         Attribution { origin, ..Attribution::default() }
     }
 
-    /// Attributes work that is submitted at `time_ns`; `None` if it is not to be traced.
-    ///
-    /// `packets` is the place of the first packet and their number, unless the work is a copy.
+    /// Attributes what is done at `time_ns`; `None` if it is not to be traced.
     #[inline]
-    pub fn attribute(&self, time_ns: u64, packets: Option<(Place, u64)>) -> Option<Attribution> {
+    pub fn attribute(&self, time_ns: u64, deed: Deed) -> Option<Attribution> {
         self.stacks(|stacks| {
             let label = |ranges: &[Range]| ranges.last().map(|range| range.message.clone());
             let Some(call) = &mut stacks.hip else {
@@ -187,12 +224,16 @@ impl Context {
                 let origin = Origin { thread: self.thread, stack_id, stream: 0 };
                 return Some(Attribution { origin, label: label(&stacks.ranges), ..Attribution::default() });
             };
-            if let Some((first, count @ 1..)) = packets {
+            if let Deed::Packets { first, count: count @ 1.. } = deed {
                 call.before_last = call.last.replace(Place { index: first.index + count - 1, ..first });
                 call.packets += count;
             }
+            let stream = match deed {
+                Deed::Allocation => call.known_stream_id.unwrap_or(0),
+                _ => call.stream_id(self.session, &mut stacks.streams),
+            };
             Some(Attribution {
-                origin: Origin { thread: self.thread, stack_id: call.stack_id, stream: call.stream },
+                origin: Origin { thread: self.thread, stack_id: call.stack_id, stream },
                 graph_exec: call.graph_exec,
                 label: label(&stacks.ranges),
                 claimant: (self.lane.claiming.load(Relaxed) != 0).then_some(self.lane),

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use rocpd_spool::{Settings, Spool, local_inbox, now_ns};
 
-use crate::{complain, wait_until};
+use crate::support::{complain, wait_until};
 
 /// How long a collector may take to start, and how long `exit` waits for it to finish.
 const START_LIMIT: Duration = Duration::from_secs(5);

@@ -1,53 +1,174 @@
-//! Finds functions in the libraries that the program has loaded, however it loaded them.
+//! Finds functions in the libraries that the program has loaded, however it loaded or named them.
+//!
+//! It reads their ELF tables itself. `dlopen` and `dlsym` would run the constructors of a library
+//! that is still being loaded, and would find the symbols of its dependencies as well.
 
 use std::ffi::{CStr, CString, c_int, c_void};
+use std::ops::Range;
 
-/// A library that stays loaded from now on.
+use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
+
+use crate::panics;
+
+const DT_HASH: usize = 4;
+const DT_STRTAB: usize = 5;
+const DT_SYMTAB: usize = 6;
+const DT_GNU_HASH: usize = 0x6fff_fef5;
+const UNDEFINED: u16 = 0;
+
+/// A loaded object. It stays loaded while this is used, which the `unsafe` blocks here rely on:
+/// the loader's lock is held, or it is [pinned](Unpinned::pin).
 #[derive(Clone, Copy)]
-pub struct Library(*mut c_void);
+pub struct Library {
+    pub base: usize,
+    segments: &'static [Elf64_Phdr],
+}
 
-impl Library {
-    /// The library with this soname or path, if it is loaded already.
-    pub fn loaded(name: &CStr) -> Option<Self> {
-        // SAFETY: with `RTLD_NOLOAD` no new code is loaded.
-        let handle = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-        found(handle).map(Self)
+/// A library that another thread may still be loading, or may unload.
+pub struct Unpinned {
+    library: Library,
+    path: CString,
+}
+
+impl Unpinned {
+    pub fn base(&self) -> usize {
+        self.library.base
     }
 
-    /// The libraries that come after the agent in the global scope.
-    pub fn next() -> Self {
-        Self(libc::RTLD_NEXT)
+    /// Waits until it is loaded, and keeps it so.
+    pub fn pin(self) -> Option<Library> {
+        // SAFETY: with `RTLD_NOLOAD` no new code is loaded. The handle is never closed.
+        found(unsafe { libc::dlopen(self.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) })?;
+        Some(self.library)
     }
 
-    /// The loaded libraries that have `word` in their paths.
-    pub fn named_like(word: &str) -> impl Iterator<Item = Self> {
-        let mut paths: Vec<CString> = Vec::new();
-        for_each_loaded(&mut |info| {
-            // SAFETY: the loader gives every object a name, if an empty one.
-            let path = unsafe { CStr::from_ptr(info.dlpi_name) };
-            if path.to_string_lossy().contains(word) {
-                paths.push(path.into());
-            }
-            true
-        });
-        paths.into_iter().filter_map(|path| Self::loaded(&path))
-    }
-
-    /// The address of a function.
-    pub fn function(self, name: &CStr) -> Option<usize> {
-        // SAFETY: the handle is never closed.
-        found(unsafe { libc::dlsym(self.0, name.as_ptr()) }).map(|address| address as usize)
+    /// # Safety
+    /// The caller runs among the loader's calls of constructors, and drops the result before they end.
+    pub unsafe fn while_loading(self) -> Library {
+        self.library
     }
 }
 
+impl Library {
+    /// The loaded objects that `is_wanted` picks, other than the agent.
+    pub fn matching(is_wanted: impl Fn(Self) -> bool) -> Vec<Unpinned> {
+        let mut all = Vec::new();
+        for_each_loaded(&mut |info| {
+            // SAFETY: the loader describes each object with its headers and a name, if an empty one.
+            let (segments, path) = unsafe {
+                (
+                    std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+                    CStr::from_ptr(info.dlpi_name),
+                )
+            };
+            let library = Self { base: info.dlpi_addr as usize, segments };
+            if is_wanted(library) && !library.holds(generation as *const () as usize) {
+                all.push(Unpinned { library, path: path.into() });
+            }
+            true
+        });
+        all
+    }
+
+    pub fn holds(self, address: usize) -> bool {
+        self.spans(address..address.saturating_add(1), 0)
+    }
+
+    /// Whether `range` lies in one segment that has these flags, such as [`libc::PF_X`].
+    pub fn spans(self, range: Range<usize>, flags: u32) -> bool {
+        let is_fit =
+            |segment: &&Elf64_Phdr| segment.p_type == libc::PT_LOAD && segment.p_flags & flags == flags;
+        self.segments.iter().filter(is_fit).any(|segment| {
+            let start = self.base.wrapping_add(segment.p_vaddr as usize);
+            start <= range.start && range.end <= start + segment.p_memsz as usize
+        })
+    }
+
+    /// The code of a function that it exports.
+    pub fn function(self, name: &CStr) -> Option<&'static [u8]> {
+        let symbol = self.symbol(self.candidates(name)?, name).filter(|it| it.st_shndx != UNDEFINED)?;
+        let (start, length) = (self.base.wrapping_add(symbol.st_value as usize), symbol.st_size as usize);
+        // SAFETY: see the type.
+        self.spans(start..start + length, libc::PF_R | libc::PF_X)
+            .then(|| unsafe { std::slice::from_raw_parts(start as *const u8, length) })
+    }
+
+    pub fn exports(self, name: &CStr) -> bool {
+        self.function(name).is_some()
+    }
+
+    pub fn imports(self, name: &CStr) -> bool {
+        // The second word of either hash table bounds the symbols that are undefined.
+        let table = self.table(DT_GNU_HASH).or_else(|| self.table(DT_HASH));
+        // SAFETY: see the type.
+        let count = table.map_or(0, |table| unsafe { *(table as *const u32).add(1) });
+        self.symbol(0..count, name).is_some_and(|symbol| symbol.st_shndx == UNDEFINED)
+    }
+
+    /// The address of a table that the dynamic section lists.
+    fn table(self, tag: usize) -> Option<usize> {
+        let section = self.segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC)?;
+        let start = self.base.wrapping_add(section.p_vaddr as usize) as *const [usize; 2];
+        // SAFETY: see the type.
+        let entries = unsafe { std::slice::from_raw_parts(start, section.p_memsz as usize / 16) };
+        let [_, address] = *entries.iter().take_while(|entry| entry[0] != 0).find(|entry| entry[0] == tag)?;
+        // The loader makes these absolute, except in a section that is read-only.
+        [address, self.base.wrapping_add(address)].into_iter().find(|&address| self.holds(address))
+    }
+
+    /// The indices of the symbols among which an exported `name` has to be.
+    fn candidates(self, name: &CStr) -> Option<Range<u32>> {
+        // SAFETY: see the type; each index below lies within its hash table.
+        let word = |table: usize, index: usize| unsafe { *(table as *const u32).add(index) };
+        let Some(table) = self.table(DT_GNU_HASH) else { return Some(0..word(self.table(DT_HASH)?, 1)) };
+        let hash = name
+            .to_bytes()
+            .iter()
+            .fold(5381u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()));
+        let (bucket_count, first_hashed) = (word(table, 0), word(table, 1));
+        let buckets = 4 + 2 * word(table, 2) as usize;
+        let first = word(table, buckets + hash.checked_rem(bucket_count)? as usize);
+        let chain = buckets
+            + bucket_count as usize
+            + first.checked_sub(first_hashed).filter(|_| first != 0)? as usize;
+        let length = (chain..).position(|index| word(table, index) & 1 != 0)?;
+        Some(first..first + length as u32 + 1)
+    }
+
+    fn symbol(self, indices: Range<u32>, name: &CStr) -> Option<&'static Elf64_Sym> {
+        let (symbols, names) = (self.table(DT_SYMTAB)? as *const Elf64_Sym, self.table(DT_STRTAB)?);
+        // SAFETY: see the type; the indices come from the hash table.
+        unsafe {
+            let mut symbols = indices.map(|index| &*symbols.add(index as usize));
+            symbols.find(|symbol| CStr::from_ptr((names + symbol.st_name as usize) as *const _) == name)
+        }
+    }
+}
+
+/// The function `name` that comes after the agent's in the global scope.
+pub fn next_in_scope(name: &CStr) -> Option<usize> {
+    // SAFETY: `name` is a C string.
+    found(unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) })
+}
+
+/// The function that the agent's own function `name` stands in front of. It stays loaded.
+pub fn behind_ours(name: &CStr) -> Option<usize> {
+    // A library that Python loads keeps its dependencies out of the global scope.
+    let global = next_in_scope(name);
+    let is_it =
+        |library: Library| library.exports(name) && global.is_none_or(|address| library.holds(address));
+    let library = Library::matching(is_it).into_iter().find_map(Unpinned::pin)?;
+    library.function(name).map(|code| code.as_ptr() as usize)
+}
+
 /// Takes the error of a failed look-up, which the program's next `dlerror` must not see.
-fn found(pointer: *mut c_void) -> Option<*mut c_void> {
+fn found(pointer: *mut c_void) -> Option<usize> {
     if pointer.is_null() {
         // SAFETY: `dlerror` has no preconditions.
         unsafe { libc::dlerror() };
         return None;
     }
-    Some(pointer)
+    Some(pointer as usize)
 }
 
 /// A number that changes whenever a library is loaded.
@@ -61,10 +182,11 @@ pub fn generation() -> u64 {
 }
 
 /// Visits the loaded objects for as long as `visit` returns true.
-fn for_each_loaded(mut visit: &mut dyn FnMut(&libc::dl_phdr_info) -> bool) {
-    unsafe extern "C" fn step(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+fn for_each_loaded(mut visit: &mut dyn FnMut(&dl_phdr_info) -> bool) {
+    unsafe extern "C" fn step(info: *mut dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: `visit` is what is passed below, and `info` is valid during the call.
-        c_int::from(!unsafe { (*visit.cast::<&mut dyn FnMut(&libc::dl_phdr_info) -> bool>())(&*info) })
+        let (visit, info) = unsafe { (&mut *visit.cast::<&mut dyn FnMut(&dl_phdr_info) -> bool>(), &*info) };
+        c_int::from(panics::upholding(|| visit(info)) != Some(true))
     }
     // SAFETY: `step` is called only before this returns.
     unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };

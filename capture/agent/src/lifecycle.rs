@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::context::Context;
-use crate::gpu;
-use crate::libraries::Library;
 use crate::session::Session;
+use crate::writer::Writer;
+use crate::{gpu, libraries, panics};
 
 const EXIT_LIMIT: Duration = Duration::from_secs(20);
 /// Shorter, as `_exit` may be called from a signal handler, under a lock that the writer needs.
@@ -29,7 +29,8 @@ unsafe extern "C" {
 }
 
 extern "C" fn at_load() {
-    NEXT_EXIT.store(Library::next().function(c"_exit").unwrap_or(0), Relaxed);
+    panics::prepare();
+    NEXT_EXIT.store(libraries::next_in_scope(c"_exit").unwrap_or(0), Relaxed);
     // SAFETY: the library is never unloaded, so the handler stays valid.
     unsafe { libc::pthread_atfork(None, None, Some(after_fork)) };
 }
@@ -37,6 +38,7 @@ extern "C" fn at_load() {
 /// The child has none of our threads, and may have our locks held. It forgets all, and starts anew.
 extern "C" fn after_fork() {
     Session::forget();
+    Writer::forget();
     Context::forget();
     gpu::forget();
 }
@@ -52,9 +54,7 @@ extern "C" fn at_unload() {
 }
 
 fn finish(status: c_int, limit: Duration) {
-    if let Some(writer) = Session::active_writer() {
-        writer.finish(status as u8, limit);
-    }
+    panics::upholding(|| Writer::active().map(|writer| writer.finish(status as u8, limit)));
 }
 
 /// Python's worker processes end this way, often right after their last kernel.

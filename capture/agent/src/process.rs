@@ -68,7 +68,7 @@ pub fn describe() -> Vec<u8> {
     let process =
         Process { command: clipped(process.command), machine_id: process.machine_id.trim(), ..process };
     let mut bytes = Vec::new();
-    rocpd_spool::records::Record::from(process).encode(&mut bytes);
+    rocpd_spool::records::Entry::from(process).encode(&mut bytes);
     bytes
 }
 

@@ -1,54 +1,43 @@
 //! The trace of one process: its settings, and when it collects.
 
 use std::ptr::null_mut;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
-use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use rocpd_spool::records::{Notice, Record};
+use rocpd_spool::records::{Entry, Notice};
 use rocpd_spool::{Counter, Domain, Domains, InvalidSetting, Settings};
+use rustc_hash::FxHashMap;
 
+use crate::apis::Api;
 use crate::buffers::Buffers;
-use crate::markers::OpenRanges;
+use crate::process;
+use crate::streams::Streams;
 use crate::subscribers::Subscribers;
-use crate::writer::Writer;
-use crate::{complain, lock, process};
+use crate::support::{Ids, complain, lock};
 
 /// Sessions are never freed: wrappers may run until the process is gone.
 static CURRENT: AtomicPtr<Session> = AtomicPtr::new(null_mut());
 
-/// Counts from 1.
-#[derive(Default)]
-#[repr(align(64))]
-pub struct Ids(AtomicU64);
-
-impl Ids {
-    pub const fn new() -> Self {
-        Self(AtomicU64::new(0))
-    }
-
-    #[inline]
-    pub fn next(&self) -> u64 {
-        self.0.fetch_add(1, Relaxed) + 1
-    }
-}
-
 #[derive(Default)]
 pub struct Session {
     pub pid: u32,
-    /// They can change until the session is [activated](Self::activate).
     settings: Mutex<Settings>,
+    are_settings_final: AtomicBool,
     domains: AtomicU8,
+    /// A bit for each [`Api`] whose calls are recorded.
+    apis: AtomicU8,
     begin_ns: AtomicU64,
     end_ns: AtomicU64,
     paused: AtomicBool,
     counters: [AtomicU64; Counter::ALL.len()],
     notices: Mutex<Vec<String>>,
-    writer: OnceLock<Writer>,
     pub buffers: Buffers,
     pub subscribers: Subscribers,
-    pub open_ranges: OpenRanges,
+    pub streams: Streams,
+    /// The stack ids of the ranges that were started and not stopped, by ROCTx's id.
+    pub open_ranges: Mutex<FxHashMap<u64, u64>>,
     pub stack_ids: Ids,
 }
 
@@ -81,6 +70,8 @@ impl Session {
         self.begin_ns.store(if settings.delay.is_zero() { 0 } else { begin }, Relaxed);
         self.end_ns.store(begin.saturating_add(settings.duration.map_or(u64::MAX, nanoseconds)), Relaxed);
         self.domains.store(settings.domains.0, Relaxed);
+        let recorded = Api::ALL.iter().filter(|api| api.is_recorded_with(settings));
+        self.apis.store(recorded.fold(0, |bits, &api| bits | 1 << api as u8), Relaxed);
         self.paused.store(settings.paused, Relaxed);
         self.buffers.set_limit(settings.buffer_kib as usize * 1024);
     }
@@ -88,17 +79,20 @@ impl Session {
     /// Changes a setting. Gives `None` if it is too late.
     pub fn configure(&self, name: &str, value: &str) -> Option<Result<(), InvalidSetting>> {
         let mut settings = lock(&self.settings);
-        self.writer.get().is_none().then(|| settings.set(name, value).map(|()| self.apply(&settings)))
+        (!self.are_settings_final.load(Relaxed))
+            .then(|| settings.set(name, value).map(|()| self.apply(&settings)))
     }
 
-    pub fn settings(&self) -> Settings {
-        lock(&self.settings).clone()
+    /// The settings, which cannot be changed from now on.
+    pub fn final_settings(&self) -> Settings {
+        let settings = lock(&self.settings);
+        self.are_settings_final.store(true, Relaxed);
+        settings.clone()
     }
 
-    /// Starts the output. Until then, a process that only links HIP leaves nothing behind.
     #[inline]
-    pub fn activate(&'static self) -> &'static Writer {
-        self.writer.get_or_init(|| Writer::start(self))
+    pub fn records(&self, api: Api) -> bool {
+        self.apis.load(Relaxed) & 1 << api as u8 != 0
     }
 
     #[inline]
@@ -125,7 +119,7 @@ impl Session {
         self.counters.each_ref().map(|counter| counter.load(Relaxed))
     }
 
-    pub fn define<'a>(&self, record: impl Into<Record<'a>>) {
+    pub fn define<'a>(&self, record: impl Into<Entry<'a>>) {
         self.buffers.define([record.into()]);
     }
 
@@ -146,10 +140,5 @@ impl Session {
     /// Lets a forked child start anew.
     pub fn forget() {
         CURRENT.store(null_mut(), Release);
-    }
-
-    /// The writer of this process's session, if that is active.
-    pub fn active_writer() -> Option<&'static Writer> {
-        Self::existing()?.writer.get()
     }
 }

@@ -1,9 +1,12 @@
 //! Describes a function from its C declaration, and reads its arguments' values.
 
 use std::ffi::{CStr, CString};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
-use rocpd_spool::records::{self, Api, Format};
+use rocpd_spool::records::{self, Format};
 
+use crate::apis::Api;
 use crate::session::Session;
 
 pub struct Parameter {
@@ -39,29 +42,54 @@ pub struct Signature {
     pub name: &'static CStr,
     pub result: Format,
     pub parameters: Vec<Parameter>,
+    /// The process whose collector has been told of it.
+    defined_in: AtomicU32,
 }
 
 impl Signature {
     pub fn new(id: usize, api: Api, name: &str, result: &str, parameters: Vec<Parameter>) -> Self {
         let name = Box::leak(CString::new(name).unwrap_or_default().into_boxed_c_str());
-        Self { id: id as u16, api, name, result: format_of(result), parameters }
+        Self {
+            id: id as u16,
+            api,
+            name,
+            result: format_of(result),
+            parameters,
+            defined_in: AtomicU32::new(0),
+        }
     }
 
-    /// Tells the collector about the function. Telling it again does no harm.
-    pub fn define(&self, session: &Session) {
+    pub fn position(&self, parameter: &str) -> Option<usize> {
+        self.parameters.iter().position(|candidate| candidate.name == parameter)
+    }
+
+    /// Tells the collector about the function, at its first call.
+    #[inline]
+    pub fn introduce(&self, session: &Session) {
+        if self.defined_in.load(Acquire) != session.pid {
+            self.define(session);
+        }
+    }
+
+    /// Two threads may do this at once, which does no harm.
+    #[cold]
+    fn define(&self, session: &Session) {
         let name = self.name.to_str().unwrap_or_default();
-        let function = records::Function { id: self.id, api: self.api, name, result: self.result };
+        let function =
+            records::Callable { id: self.id, category: self.api.category(), name, result: self.result };
         let parameters = self.parameters.iter().map(|&Parameter { name, c_type, format, output, .. }| {
             records::Parameter { function: self.id, name, c_type, format, output }.into()
         });
         session.buffers.define([function.into()].into_iter().chain(parameters));
+        self.defined_in.store(session.pid, Release);
     }
 }
 
 /// The ids of functions: HSA's from 0, then these.
 pub const FIRST_MARKER_ID: usize = 256;
 pub const FIRST_COMPILER_ID: usize = 272;
-pub const FIRST_HIP_ID: usize = 288;
+pub const FIRST_RCCL_ID: usize = 288;
+pub const FIRST_HIP_ID: usize = 512;
 
 fn format_of(c_type: &str) -> Format {
     const HSA_HANDLES: &str = "agent signal signal_group region amd_memory_pool executable executable_symbol \
@@ -71,11 +99,23 @@ fn format_of(c_type: &str) -> Format {
     let is_function = ["_callback_t", "_handler", "_notifier"].iter().any(|end| c_type.ends_with(end));
     match c_type {
         // Structs that are passed by value are named, but not read.
-        "void" | "hipExtent" | "hipPitchedPtr" | "hipMemLocation" | "hipIpcEventHandle_t" => Format::Nothing,
+        "void"
+        | "hipExtent"
+        | "hipPitchedPtr"
+        | "hipMemLocation"
+        | "hipIpcEventHandle_t"
+        | "hipIpcMemHandle_t"
+        | "hipChannelFormatDesc"
+        | "ncclUniqueId" => Format::Nothing,
         "bool" | "unsigned char" => Format::U8,
         "uint16_t" | "unsigned short" => Format::U16,
-        "uint32_t" | "unsigned int" => Format::U32,
+        "uint32_t" | "unsigned int" | "GLuint" | "GLenum" => Format::U32,
         "uint64_t" | "size_t" | "unsigned long long" => Format::U64,
+        // These are named like HIP's handles, but are enums or numbers.
+        "hipError_t" | "hipDevice_t" | "hipDeviceAttribute_t" | "hipFuncCache_t" | "hipLimit_t" => {
+            Format::I32
+        }
+        "ncclComm_t" | "ncclWindow_t" => Format::Address,
         "hsa_signal_value_t" => Format::I64,
         "float" => Format::F32,
         "dim3" => Format::Dimensions,

@@ -1,20 +1,21 @@
 //! The thread that passes records on, to the spool and to subscribers.
 
+use std::ptr::null_mut;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicU16, AtomicU64};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicPtr, AtomicU16, AtomicU64};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use rocpd_spool::{Position, Spool, Status, now_ns};
+use rocpd_spool::{Position, Settings, Spool, Status, now_ns};
 
 use crate::buffers::Chunk;
-use crate::context::Context;
 use crate::handover::Collector;
 use crate::output::Output;
 use crate::session::Session;
-use crate::subscribers::Catalogue;
-use crate::{complain, gpu, lock, markers, spawn, wait_until};
+use crate::subscribers::{self, Catalogue};
+use crate::support::{complain, lock, spawn, wait_until};
+use crate::{gpu, panics};
 
 /// Well within the 50 ms after which a finished record has to survive the process.
 const INTERVAL: Duration = Duration::from_millis(4);
@@ -41,9 +42,39 @@ pub struct Writer {
     requests: Arc<Requests>,
 }
 
+/// Null or leaked. A forked child needs a new cell, as its parent's may have been in mid-use.
+static CURRENT: AtomicPtr<OnceLock<Writer>> = AtomicPtr::new(null_mut());
+
 impl Writer {
-    pub fn start(session: &'static Session) -> Self {
-        markers::CONTROLS.iter().for_each(|signature| signature.define(session));
+    /// Starts the output. Until then, a process that only links HIP leaves nothing behind.
+    #[inline]
+    pub fn activate(session: &'static Session) -> &'static Self {
+        match Self::cell() {
+            Some(cell) => cell.get_or_init(|| Self::start(session)),
+            None => {
+                // Of two threads that come at once, one leaks a cell that nobody sees.
+                let _ = CURRENT.compare_exchange(null_mut(), Box::into_raw(Box::default()), AcqRel, Acquire);
+                Self::activate(session)
+            }
+        }
+    }
+
+    pub fn active() -> Option<&'static Self> {
+        Self::cell()?.get()
+    }
+
+    fn cell() -> Option<&'static OnceLock<Self>> {
+        // SAFETY: it is null or leaked.
+        unsafe { CURRENT.load(Acquire).as_ref() }
+    }
+
+    /// Lets a forked child start anew.
+    pub fn forget() {
+        CURRENT.store(null_mut(), Release);
+    }
+
+    fn start(session: &'static Session) -> Self {
+        let settings = session.final_settings();
         let requests = Arc::new(Requests {
             flushes_asked: 0.into(),
             flushes_done: 0.into(),
@@ -51,7 +82,12 @@ impl Writer {
             flushed: Mutex::new(None),
         });
         let shared = requests.clone();
-        let thread = spawn("rocpd-writer", move || run(session, &shared));
+        let thread = spawn("rocpd-writer", move || {
+            if panics::upholding(|| run(session, &settings, &shared)).is_none() {
+                panics::notice().inspect(|notice| complain(notice));
+            }
+            shared.flushes_done.store(u64::MAX, Release);
+        });
         if thread.is_none() {
             complain("cannot start a thread, so nothing is traced");
         }
@@ -91,7 +127,7 @@ impl Writer {
         let Some(thread) = self.thread.as_ref().filter(|_| self.pid == std::process::id()) else {
             return false;
         };
-        if Context::existing().is_some_and(|context| context.is_in_subscriber.get()) {
+        if subscribers::is_in_receiver() {
             return false;
         }
         let number = self.requests.flushes_asked.fetch_add(1, AcqRel) + 1;
@@ -108,9 +144,8 @@ struct Work {
     status: Status,
 }
 
-fn run(session: &'static Session, requests: &Requests) {
-    let settings = session.settings();
-    let output = settings.database.then(|| Output::create(&settings)).and_then(|output| {
+fn run(session: &'static Session, settings: &Settings, requests: &Requests) {
+    let output = settings.database.then(|| Output::create(settings)).and_then(|output| {
         let place = settings.directory.display();
         output.inspect_err(|error| complain(&format!("cannot write a trace in {place}: {error}"))).ok()
     });
@@ -123,7 +158,7 @@ fn run(session: &'static Session, requests: &Requests) {
     };
     work.pass_on(Duration::ZERO);
     let collector =
-        work.output.as_ref().map_or(Collector::Missing, |output| Collector::find(&settings, &output.spool));
+        work.output.as_ref().map_or(Collector::Missing, |output| Collector::find(settings, &output.spool));
     let exit_status = loop {
         let asked = requests.flushes_asked.load(Acquire);
         if let Ok(exit_status) = u8::try_from(requests.exit_status.load(Acquire)) {
@@ -141,7 +176,6 @@ fn run(session: &'static Session, requests: &Requests) {
     };
     work.flush(gpu::drain);
     work.finish(exit_status, collector);
-    requests.flushes_done.store(u64::MAX, Release);
 }
 
 impl Work {
@@ -155,6 +189,7 @@ impl Work {
 
     fn pass_on(&mut self, patience: Duration) {
         let session = self.session;
+        panics::notice().inspect(|notice| session.notice(notice));
         session.buffers.take_activity(patience, &mut self.chunks);
         // Taken second, they cover all of that activity.
         let definitions = session.buffers.take_definitions();
@@ -171,9 +206,9 @@ impl Work {
                 self.status = status;
             }
         }
-        self.catalogue.learn(&definitions);
+        panics::tracing(|| self.catalogue.learn(&definitions));
         for chunk in self.chunks.drain(..) {
-            session.subscribers.deliver(&mut self.catalogue, &chunk.bytes);
+            panics::tracing(|| session.subscribers.deliver(&mut self.catalogue, &chunk.bytes));
             session.buffers.give_back(chunk);
         }
     }

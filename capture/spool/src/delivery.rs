@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 #[repr(u32)]
 #[non_exhaustive]
 pub enum Kind {
-    /// A call of HIP or HSA.
+    /// A call of HIP, HSA or RCCL.
     Call = 1,
     /// A ROCTx mark, or one end of a range.
     Marker = 2,

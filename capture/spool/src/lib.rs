@@ -4,12 +4,12 @@
 //! It is compiled into the agent, so it depends on as little as it can.
 //!
 //! ```
-//! use rocpd_spool::records::{RangeEnd, Record};
+//! use rocpd_spool::records::{Entry, RangeEnd};
 //!
-//! let record = Record::from(RangeEnd { stack_id: 7, time_ns: 1_000 });
+//! let record = Entry::from(RangeEnd { stack_id: 7, time_ns: 1_000 });
 //! let mut bytes = Vec::new();
 //! record.encode(&mut bytes);
-//! assert_eq!(Record::decode(&mut bytes.as_slice()), Some(record));
+//! assert_eq!(Entry::decode(&mut bytes.as_slice()), Some(record));
 //! ```
 
 pub mod block;

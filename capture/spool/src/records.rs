@@ -3,10 +3,12 @@
 //! *Definitions* describe the process and are never dropped. The rest is *activity*, which refers
 //! to them by id. Agents go by the driver's node id.
 
-use crate::wire::{Field, enums, structs};
+use crate::wire::{Field, enums, structs, tagged};
 
 /// Stands for no agent at all.
 pub const NO_AGENT: u32 = u32::MAX;
+/// Stands for a stream, rank or size that is not known or does not apply.
+pub const ABSENT: u32 = u32::MAX;
 
 enums! {
     /// The API that a function belongs to.
@@ -82,6 +84,14 @@ enums! {
         Cpu = "CPU",
         Gpu = "GPU",
     }
+
+    /// What a [`Pending`] is.
+    PendingKind {
+        Kernel = "kernel",
+        Copy = "copy",
+        Barrier = "barrier",
+        Call = "call",
+    }
 }
 
 structs! {
@@ -136,10 +146,19 @@ structs! {
         properties: &'a str,
     }
 
-    /// Defines a function. Its [`Parameter`]s follow.
+    /// Defines a function in the spools of release 0.1. Its [`Parameter`]s follow.
     Function<'a> {
         id: u16,
         api: Api,
+        name: &'a str,
+        result: Format,
+    }
+
+    /// Defines a function of any API. Its [`Parameter`]s follow.
+    Callable<'a> {
+        id: u16,
+        /// That of its regions, such as `RCCL_API`.
+        category: &'a str,
         name: &'a str,
         result: Format,
     }
@@ -316,6 +335,67 @@ structs! {
         reason: &'a str,
         span: Span,
     }
+
+    /// A dependency between two nodes of a graph, which are numbered as in [`GraphNode`].
+    GraphEdge {
+        exec: u32,
+        from: u32,
+        to: u32,
+    }
+
+    /// One rank's request for a collective, a send or a receive. Ranks may be [`ABSENT`].
+    Collective<'a> {
+        /// That of the call that launched its kernel, or 0.
+        stack_id: u64,
+        operation: &'a str,
+        element_count: u64,
+        /// Empty if it is not known, and `bytes` is then meaningless.
+        element_type: &'a str,
+        bytes: u64,
+        root: u32,
+        peer: u32,
+        /// 0 if it is not known.
+        communicator: u64,
+        rank: u32,
+        size: u32,
+    }
+
+    /// Work or a call that had not ended at `observed_ns`.
+    Pending<'a> {
+        /// See [`PendingKind::id`].
+        id: u64,
+        /// The id of its [`Kernel`] or [`Function`].
+        definition: u32,
+        /// The name of what has neither.
+        name: &'a str,
+        /// A call's stream may be [`ABSENT`].
+        origin: Origin,
+        /// 0 for a copy or a call.
+        queue: u32,
+        since_ns: u64,
+        observed_ns: u64,
+        /// `u64`s: the ids of what has to end first.
+        waits_for: &'a [u8],
+    }
+
+    /// What has become of every [`Pending`] that was observed at `observed_ns`.
+    PendingUpdate {
+        observed_ns: u64,
+        /// When they were all seen unchanged, or 0 if they no longer hold.
+        confirmed_ns: u64,
+    }
+}
+
+impl PendingKind {
+    /// The id of a [`Pending`] of this kind, from the id of its row or, for a call, its stack id.
+    pub fn id(self, row: u64) -> u64 {
+        row * Self::ALL.len() as u64 + self as u64
+    }
+
+    /// The kind that an [`id`](Self::id) was made for.
+    pub fn of(id: u64) -> Self {
+        Self::ALL[id as usize % Self::ALL.len()]
+    }
 }
 
 impl Format {
@@ -345,65 +425,30 @@ impl Transfer<'_> {
     }
 }
 
-macro_rules! tagged {
-    ($($tag:literal $name:ident $(<$life:lifetime>)?,)*) => {
-        /// Any record.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[allow(missing_docs, reason = "each variant is named as the type that it holds")]
-        pub enum Record<'a> {
-            $($name($name $(<$life>)?),)*
-        }
-
-        $(impl<'a> From<$name $(<$life>)?> for Record<'a> {
-            #[inline]
-            fn from(record: $name $(<$life>)?) -> Self {
-                Self::$name(record)
-            }
-        })*
-
-        impl<'a> Record<'a> {
-            /// Appends the record to `out`.
-            #[inline]
-            pub fn encode(&self, out: &mut Vec<u8>) {
-                match self {
-                    $(Self::$name(record) => {
-                        out.push($tag);
-                        record.put(out);
-                    })*
-                }
-            }
-
-            /// Reads a record from the front of `bytes`. Gives `None` at their end, and at damage.
-            pub fn decode(bytes: &mut &'a [u8]) -> Option<Self> {
-                let mut rest = *bytes;
-                let record = match u8::take(&mut rest)? {
-                    $($tag => Self::$name(Field::take(&mut rest)?),)*
-                    _ => return None,
-                };
-                *bytes = rest;
-                Some(record)
-            }
-        }
-    };
-}
-
 tagged! {
-    1 Process<'a>,
-    2 Agent<'a>,
-    3 Function<'a>,
-    4 Parameter<'a>,
-    5 CodeObject<'a>,
-    6 Kernel<'a>,
-    7 Notice<'a>,
-    8 Call<'a>,
-    9 Marker<'a>,
-    10 RangeEnd,
-    11 Dispatch<'a>,
-    12 Barrier,
-    13 Dependency,
-    14 HipEvent,
-    15 Transfer<'a>,
-    16 Allocation,
-    17 GraphLaunch,
-    18 Stall<'a>,
+    {
+        1 Process<'a>,
+        2 Agent<'a>,
+        3 Function<'a>,
+        4 Parameter<'a>,
+        5 CodeObject<'a>,
+        6 Kernel<'a>,
+        7 Notice<'a>,
+        8 Call<'a>,
+        9 Marker<'a>,
+        10 RangeEnd,
+        11 Dispatch<'a>,
+        12 Barrier,
+        13 Dependency,
+        14 HipEvent,
+        15 Transfer<'a>,
+        16 Allocation,
+        17 GraphLaunch,
+        18 Stall<'a>,
+    }
+    19 GraphEdge,
+    20 Collective<'a>,
+    21 Pending<'a>,
+    22 PendingUpdate,
+    23 Callable<'a>,
 }

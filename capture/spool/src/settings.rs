@@ -136,13 +136,22 @@ setting_types! {
     Domains: "a list such as kernel,hip,marker", parse_domains, spell_domains;
 }
 
+/// An empty value would stand for the default.
+const NO_DOMAINS: &str = "none";
+
 fn parse_domains(text: &str) -> Option<Domains> {
+    if text == NO_DOMAINS {
+        return Some(Domains(0));
+    }
     text.split(',')
         .map(|name| Domain::ALL.iter().copied().find(|domain| domain.name() == name.trim()))
         .collect()
 }
 
 fn spell_domains(domains: &Domains) -> String {
+    if domains.0 == 0 {
+        return NO_DOMAINS.into();
+    }
     let chosen = Domain::ALL.iter().filter(|&&domain| domains.has(domain));
     chosen.map(|domain| domain.name()).collect::<Vec<_>>().join(",")
 }
@@ -201,6 +210,12 @@ macro_rules! settings {
 settings! {
     /// what to trace.
     domains: Domains = Domains::default(), "ROCPD_TRACE_DOMAINS";
+    /// whether [`Domain::Hip`] includes the runtime's functions.
+    hip_runtime: bool = true, "ROCPD_TRACE_HIP_RUNTIME";
+    /// whether it includes those that compilers call, such as `__hipRegisterFunction`.
+    hip_compiler: bool = true, "ROCPD_TRACE_HIP_COMPILER";
+    /// whether to trace RCCL's calls. By default they are traced if [`Domain::Hip`] is.
+    rccl: Option<bool> = None, "ROCPD_TRACE_RCCL";
     /// whether to write a database. Without one, records go to subscribers only.
     database: bool = true, "ROCPD_TRACE_DATABASE";
     /// the directory of the database. It may hold [placeholders](crate::placeholders).
@@ -221,7 +236,7 @@ settings! {
     buffer_kib: u32 = 64 << 10, "ROCPD_TRACE_BUFFER_KIB";
     /// the most that may wait in the spool before the agent drops records, in MiB.
     spool_mib: u32 = 8 << 10, "ROCPD_TRACE_SPOOL_MIB";
-    /// whether to trace the calls of a HIP release that the agent was not written for.
+    /// without effect, as the calls of every HIP release are traced.
     any_hip: bool = false, "ROCPD_TRACE_ANY_HIP";
     /// the directory in which a launcher looks for links to new spools.
     inbox: Option<PathBuf> = None, "ROCPD_TRACE_INBOX";

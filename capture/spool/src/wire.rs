@@ -125,4 +125,58 @@ macro_rules! enums {
     )*};
 }
 
-pub(crate) use {enums, structs};
+/// Declares the enums of records. Each is stored as its tag and then its fields.
+macro_rules! tagged {
+    ({ $($first:tt)* } $($later:tt)*) => {
+        $crate::wire::tagged!(@enum
+            /// A record of the kinds that release 0.1 had. An [`Entry`] is stored alike.
+            Record { $($first)* }
+        );
+        $crate::wire::tagged!(@enum
+            /// Any record.
+            #[non_exhaustive]
+            Entry { $($first)* $($later)* }
+        );
+    };
+    (@enum $(#[$attribute:meta])* $enum:ident { $($tag:literal $name:ident $(<$life:lifetime>)?,)* }) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(missing_docs, reason = "each variant is named as the type that it holds")]
+        pub enum $enum<'a> {
+            $($name($name $(<$life>)?),)*
+        }
+
+        $(impl<'a> From<$name $(<$life>)?> for $enum<'a> {
+            #[inline]
+            fn from(record: $name $(<$life>)?) -> Self {
+                Self::$name(record)
+            }
+        })*
+
+        impl<'a> $enum<'a> {
+            /// Appends the record to `out`.
+            #[inline]
+            pub fn encode(&self, out: &mut Vec<u8>) {
+                match self {
+                    $(Self::$name(record) => {
+                        out.push($tag);
+                        record.put(out);
+                    })*
+                }
+            }
+
+            /// Reads a record from the front of `bytes`. Gives `None` at their end, and at damage.
+            pub fn decode(bytes: &mut &'a [u8]) -> Option<Self> {
+                let mut rest = *bytes;
+                let record = match u8::take(&mut rest)? {
+                    $($tag => Self::$name(Field::take(&mut rest)?),)*
+                    _ => return None,
+                };
+                *bytes = rest;
+                Some(record)
+            }
+        }
+    };
+}
+
+pub(crate) use {enums, structs, tagged};

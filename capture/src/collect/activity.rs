@@ -8,29 +8,38 @@ use rocpd_spool::records::*;
 use super::store::{Store, Tally};
 
 impl Store {
-    pub(super) fn add(&mut self, record: &Record<'_>) -> Result<(), Error> {
+    pub(super) fn add(&mut self, record: &Entry<'_>) -> Result<(), Error> {
         match record {
-            Record::Process(process) => self.define_process(process).map(drop),
-            Record::Agent(agent) => self.define_agent(agent),
-            Record::Function(function) => self.define_function(function),
-            Record::Parameter(parameter) => {
+            Entry::Process(process) => self.define_process(process).map(drop),
+            Entry::Agent(agent) => self.define_agent(agent),
+            &Entry::Function(Function { id, api, name, result }) => {
+                self.define_function(&Callable { id, category: api.name(), name, result })
+            }
+            Entry::Callable(function) => self.define_function(function),
+            Entry::Parameter(parameter) => {
                 self.functions.add_parameter(parameter);
                 Ok(())
             }
-            Record::CodeObject(code) => self.define_code_object(code),
-            Record::Kernel(kernel) => self.define_kernel(kernel),
-            Record::Notice(notice) => self.notice(notice.text),
-            Record::Call(call) => self.add_call(call),
-            Record::Marker(marker) => self.add_marker(marker),
-            Record::RangeEnd(end) => self.end_range(end),
-            Record::Dispatch(dispatch) => self.add_dispatch(dispatch),
-            Record::Barrier(barrier) => self.add_barrier(barrier),
-            Record::Dependency(dependency) => self.add_dependency(dependency),
-            Record::HipEvent(event) => self.add_hip_event(event),
-            Record::Transfer(copy) => self.add_copy(copy),
-            Record::Allocation(allocation) => self.add_allocation(allocation),
-            Record::GraphLaunch(launch) => self.add_graph_launch(launch),
-            Record::Stall(stall) => self.add_stall(stall),
+            Entry::CodeObject(code) => self.define_code_object(code),
+            Entry::Kernel(kernel) => self.define_kernel(kernel),
+            Entry::Notice(notice) => self.notice(notice.text),
+            Entry::Call(call) => self.add_call(call),
+            Entry::Marker(marker) => self.add_marker(marker),
+            Entry::RangeEnd(end) => self.end_range(end),
+            Entry::Dispatch(dispatch) => self.add_dispatch(dispatch),
+            Entry::Barrier(barrier) => self.add_barrier(barrier),
+            Entry::Dependency(dependency) => self.add_dependency(dependency),
+            Entry::HipEvent(event) => self.add_hip_event(event),
+            Entry::Transfer(copy) => self.add_copy(copy),
+            Entry::Allocation(allocation) => self.add_allocation(allocation),
+            Entry::GraphLaunch(launch) => self.add_graph_launch(launch),
+            Entry::Stall(stall) => self.add_stall(stall),
+            Entry::GraphEdge(edge) => self.add_graph_edge(edge),
+            Entry::Collective(collective) => self.add_collective(collective),
+            Entry::Pending(pending) => self.add_pending(pending),
+            Entry::PendingUpdate(update) => self.update_pending(update),
+            // The agent and the collector are built together, so this has no kind that is not above.
+            _ => Ok(()),
         }
     }
 
@@ -234,6 +243,31 @@ impl Store {
             extdata: Json::default(),
         };
         self.writer.insert(&row)
+    }
+
+    fn add_graph_edge(&mut self, edge: &GraphEdge) -> Result<(), Error> {
+        let [graph_exec_id, from_node_id, to_node_id] = [edge.exec, edge.from, edge.to].map(i64::from);
+        self.writer.insert(&rows::GraphEdge { id: None, graph_exec_id, from_node_id, to_node_id })
+    }
+
+    fn add_collective(&mut self, collective: &Collective<'_>) -> Result<(), Error> {
+        let present = |value: u32| (value != ABSENT).then_some(i64::from(value));
+        let element_type = Some(collective.element_type).filter(|name| !name.is_empty());
+        let communicator = (collective.communicator != 0).then(|| collective.communicator.to_string());
+        self.writer.insert(&rows::Collective {
+            id: None,
+            stack_id: (collective.stack_id != 0).then_some(StackId(collective.stack_id as i64)),
+            operation: collective.operation,
+            element_count: Some(collective.element_count as i64),
+            element_type,
+            bytes: element_type.map(|_| collective.bytes as i64),
+            root: present(collective.root),
+            peer: present(collective.peer),
+            communicator: communicator.as_deref(),
+            group_rank: present(collective.rank),
+            group_size: present(collective.size),
+            members: None,
+        })
     }
 
     fn add_stall(&mut self, stall: &Stall<'_>) -> Result<(), Error> {

@@ -3,6 +3,7 @@
 //! As in rocprofv3's files, an out-parameter holds its own address. The result, and what came back
 //! through such parameters, go in the event's `extdata`: `{"return":0,"out":{"queue":"0x7f00"}}`.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use rocpd_schema::ids::*;
@@ -25,7 +26,7 @@ struct Parameter {
 
 struct Function {
     name: Box<str>,
-    category: &'static str,
+    category: Box<str>,
     /// The ids of both, once it has been called.
     strings: Option<(StringId, StringId)>,
     result: Format,
@@ -39,6 +40,10 @@ pub struct Functions {
 }
 
 impl Functions {
+    pub fn name(&self, id: u16) -> Option<&str> {
+        self.by_id.get(&id).map(|function| &*function.name)
+    }
+
     pub fn add_parameter(&mut self, parameter: &records::Parameter<'_>) {
         let records::Parameter { name, c_type, format, output, .. } = *parameter;
         if let Some(function) =
@@ -105,7 +110,7 @@ fn hexadecimal(word: u64, out: &mut String) {
 
 impl Function {
     /// The result and the outputs, which follow the arguments in `values`.
-    fn extdata(&self, mut values: Values<'_>) -> Option<String> {
+    fn extdata(&self, mut values: Values<'_>) -> Option<Cow<'static, str>> {
         if self.result == Format::Nothing
             && self.parameters.iter().all(|parameter| parameter.output == Format::Nothing)
         {
@@ -114,6 +119,12 @@ impl Function {
         let words =
             self.parameters.iter().map(|parameter| 1 + usize::from(parameter.format == Format::Dimensions));
         values.words = values.words.as_slice().get(words.sum::<usize>()..)?.iter();
+        // Nearly every call of HIP ends so, and building JSON would cost as much as a row.
+        let is_plain_success =
+            matches!(values.words.as_slice(), [[0, 0, 0, 0, ..]]) && self.result == Format::I32;
+        if is_plain_success {
+            return Some(r#"{"return":0}"#.into());
+        }
         let mut value = |format: Format| {
             let mut text = String::new();
             values.spell(format, false, &mut text)?;
@@ -125,16 +136,16 @@ impl Function {
         let outputs: serde_json::Map<_, _> =
             outputs.map_while(|it| Some((it.name.to_string(), value(it.output)?))).collect();
         extdata.extend((!outputs.is_empty()).then(|| ("out".into(), outputs.into())));
-        serde_json::to_string(&extdata).ok()
+        serde_json::to_string(&extdata).ok().map(Cow::Owned)
     }
 }
 
 impl Store {
-    pub(super) fn define_function(&mut self, function: &records::Function<'_>) -> Result<(), Error> {
-        let records::Function { id, api, name, result } = *function;
+    pub(super) fn define_function(&mut self, function: &records::Callable<'_>) -> Result<(), Error> {
+        let records::Callable { id, category, name, result } = *function;
         let function = Function {
             name: name.into(),
-            category: api.name(),
+            category: category.into(),
             strings: None,
             result,
             parameters: Vec::new(),
@@ -152,7 +163,7 @@ impl Store {
             Some(strings) => strings,
             None => *function
                 .strings
-                .insert((self.writer.string(&function.name)?, self.writer.string(function.category)?)),
+                .insert((self.writer.string(&function.name)?, self.writer.string(&function.category)?)),
         };
         let mut values = Values { words: call.values.as_chunks().0.iter(), texts: call.text.split('\0') };
         let extdata = function.extdata(values.clone());

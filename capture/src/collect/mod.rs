@@ -8,6 +8,7 @@ mod calls;
 mod database_file;
 mod definitions;
 mod extdata;
+mod pending;
 mod ranges;
 mod reader;
 mod report;

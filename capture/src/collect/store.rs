@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rocpd_schema::records::{self as rows, Metadata, Record as _};
 use rocpd_schema::{Error, Guid, SchemaVersion, Table, Writer, quote_identifier};
-use rocpd_spool::records::Record;
+use rocpd_spool::records::Entry;
 use rocpd_spool::{Counter, Position, Status};
 
 use super::calls::Functions;
@@ -184,7 +184,7 @@ impl Store {
 
     /// Adds the records of a block.
     pub fn add_all(&mut self, mut bytes: &[u8]) -> Result<(), Error> {
-        while let Some(record) = Record::decode(&mut bytes) {
+        while let Some(record) = Entry::decode(&mut bytes) {
             self.add(&record)?;
         }
         self.skip(bytes.len());
@@ -217,6 +217,7 @@ impl Store {
         self.close_process()?;
         self.store_open_ranges()?;
         self.extend_open_ranges()?;
+        self.drop_finished_pending()?;
         self.set(POSITION, position)?;
         self.set(WAITING, 0)?;
         self.describe(if ending.is_orderly() { "complete" } else { "unfinished" }, status, ending)?;

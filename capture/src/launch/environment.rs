@@ -6,6 +6,8 @@ use rocpd_spool::Settings;
 
 use crate::{Error, agent_path};
 
+const DIRECT_DOORBELL: &str = "DEBUG_CLR_DIRECT_DOORBELL";
+
 /// The variables with which a program that inherits this process's environment is traced.
 /// See [`trace`](crate::trace) for `preload`.
 pub fn environment(settings: &Settings, preload: bool) -> Result<Vec<(&'static str, OsString)>, Error> {
@@ -30,6 +32,9 @@ pub(super) fn extend(
     // Without the second, AMD's builds skip their tools if the program links rocprofiler-sdk.
     let mut variables = vec![appended("HSA_TOOLS_LIB", " "), ("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1".into())];
     variables.extend(preload.then(|| appended("LD_PRELOAD", ":")));
+    // A traced queue would hang with this. Only a preloaded agent comes in time to unset it.
+    let bypasses_queues = !preload && inherited(DIRECT_DOORBELL).is_some_and(|value| value != "0");
+    variables.extend(bypasses_queues.then(|| (DIRECT_DOORBELL, "0".into())));
     // The program may change its directory. A placeholder at the start may stand for an absolute path.
     let mut settings = settings.clone();
     if !crate::expand_placeholders(&settings.directory.to_string_lossy()).starts_with('/') {

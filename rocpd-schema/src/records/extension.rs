@@ -4,7 +4,8 @@ use super::Record;
 use crate::Table;
 use crate::ids::*;
 
-pub(super) const EXTENSIONS: &[&Table] = &[Barrier::TABLE, BarrierDependency::TABLE, Stall::TABLE];
+pub(super) const EXTENSIONS: &[&Table] =
+    &[Barrier::TABLE, BarrierDependency::TABLE, Stall::TABLE, GraphEdge::TABLE, Pending::TABLE];
 
 record! {
     /// A barrier packet, with its GPU times.
@@ -56,5 +57,39 @@ record! {
         reason: &'a str,
         start: Timestamp,
         end: Timestamp,
+    }
+}
+
+record! {
+    /// A dependency between two nodes of an executable graph, as the program built it.
+    ///
+    /// A node that runs something has the `graph_node_id` of its kernel or copy. Any other has an
+    /// id that no kernel or copy of that graph has.
+    GraphEdge in "ext_graph_edge" {
+        id: Option<i64>,
+        graph_exec_id: i64,
+        from_node_id: i64,
+        to_node_id: i64,
+    }
+}
+
+record! {
+    /// A packet, copy or call that had not ended when the agent last looked.
+    Pending<'a> in "ext_pending" {
+        id: i64,
+        /// `kernel`, `copy`, `barrier` or `call`.
+        kind: &'a str,
+        name: &'a str,
+        tid: Option<ThreadId>,
+        queue_id: Option<QueueId>,
+        stream_id: Option<StreamId>,
+        /// The call itself, or the one that submitted the work.
+        stack_id: Option<StackId>,
+        /// When it was submitted or, at the head of a queue, when it got there.
+        since: Timestamp,
+        /// When the agent last saw it so.
+        observed: Timestamp,
+        /// A JSON array of the ids that have to end first. One that has no row has ended.
+        waits_for: &'a str,
     }
 }

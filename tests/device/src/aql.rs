@@ -5,10 +5,11 @@ use std::io::Write;
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::time::{Duration, Instant};
 
 use crate::memory::Address;
 use crate::queues::Queue;
-use crate::{events, gpu_tick, kernels};
+use crate::{events, gpu_tick, kernels, setting};
 
 const PACKET_BYTES: u64 = 64;
 
@@ -19,6 +20,8 @@ const BARRIER_AND: u8 = 3;
 const BARRIER_OR: u8 = 5;
 const VENDOR_COMMAND_BUFFER: u8 = 1;
 const VENDOR_BARRIER_VALUE: u8 = 2;
+/// gfx1250's dispatch, which may wait for one signal.
+const VENDOR_DISPATCH: u8 = 3;
 
 /// How far past the read index `amd_queue_t` has these fields.
 const SCRATCH_SIZE_OFFSET: u64 = 48;
@@ -32,6 +35,9 @@ static LOG: LazyLock<Option<File>> = LazyLock::new(|| {
     Some(File::options().create(true).append(true).open(path).unwrap())
 });
 
+static READ_LAG: LazyLock<Option<Duration>> =
+    LazyLock::new(|| setting("SIMULATED_READ_LAG_US").map(|lag| Duration::from_micros(lag as u64)));
+
 /// Runs the queue's packets until it is destroyed.
 pub fn process(queue: &Queue) -> Option<()> {
     for index in 0.. {
@@ -44,7 +50,10 @@ pub fn process(queue: &Queue) -> Option<()> {
             provide_scratch(queue, packet[3] as u32)?;
         }
         slot.atomic16().store(INVALID.into(), Release);
-        queue.read_pointer.atomic64().store(index + 1, Release);
+        let advance = || queue.read_pointer.atomic64().store(index + 1, Release);
+        if READ_LAG.is_none() {
+            advance();
+        }
 
         let start = gpu_tick();
         let name = execute(queue, &packet)?;
@@ -59,8 +68,25 @@ pub fn process(queue: &Queue) -> Option<()> {
                 Some(start).filter(|_| queue.read_pointer.get::<u32>(PROPERTIES_OFFSET) & PROFILING != 0),
             );
         }
+        if let Some(lag) = *READ_LAG
+            && is_read_index_due(queue, index, lag)?
+        {
+            advance();
+        }
     }
     None
+}
+
+/// HSA lets the read index advance at any time after a packet was taken. A lagging one advances
+/// after every eighth packet, and when no other has come for `lag`.
+fn is_read_index_due(queue: &Queue, index: u64, lag: Duration) -> Option<bool> {
+    const PACKETS_PER_STEP: u64 = 8;
+    if (index + 1).is_multiple_of(PACKETS_PER_STEP) {
+        return Some(true);
+    }
+    let (end, is_idle) = (Instant::now() + lag, || queue.doorbell() <= Some(index));
+    queue.wait_until(|| !is_idle() || Instant::now() >= end)?;
+    Some(is_idle())
 }
 
 /// Stops the queue until the runtime has given it `bytes` of scratch memory for each work-item.
@@ -81,6 +107,10 @@ fn execute(queue: &Queue, packet: &[u64; 8]) -> Option<&'static str> {
     match (kind, format) {
         (DISPATCH, _) => {
             kernels::run(queue, Address(packet[4]), Address(packet[5]), (packet[1] >> 32) as u32)
+        }
+        (VENDOR, VENDOR_DISPATCH) => {
+            queue.wait_until(|| Address::non_null(packet[6]).is_none_or(|signal| value(signal) == 0))?;
+            kernels::run(queue, Address(packet[4]), Address(packet[5]), 0)
         }
         (BARRIER_AND, _) => {
             queue.wait_until(|| {

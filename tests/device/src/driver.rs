@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::memory::{ALLOCATIONS, Address, PAGE, PINNED};
-use crate::{events, gpu_tick, nanoseconds, queues, topology};
+use crate::{events, gpu_tick, nanoseconds, queues, setting, topology};
 
 const GET_VERSION: u8 = 0x01;
 const CREATE_QUEUE: u8 = 0x02;
@@ -40,7 +40,11 @@ pub fn answer(request: c_ulong, args: Address) -> Result<(), c_int> {
         DESTROY_QUEUE => queues::destroy(args.get(0)),
         GET_CLOCK_COUNTERS => {
             let (cpu, system) = (libc::CLOCK_MONOTONIC_RAW, libc::CLOCK_BOOTTIME);
-            args.set(0, [gpu_tick(), nanoseconds(cpu), nanoseconds(system), 1_000_000_000]);
+            let skew = setting("SIMULATED_CLOCK_SKEW_NS").unwrap_or(0);
+            args.set(
+                0,
+                [gpu_tick(), nanoseconds(cpu), nanoseconds(system).wrapping_add_signed(skew), 1_000_000_000],
+            );
         }
         CREATE_EVENT => events::create(args)?,
         DESTROY_EVENT => events::destroy(args.get(0)),

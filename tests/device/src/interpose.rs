@@ -24,7 +24,7 @@ fn open_device() -> c_int {
     descriptor
 }
 
-/// Calls the C library's function `name`, which takes a path and at most one more pointer.
+/// Calls the C library's function `name`, which takes a path and at most one more word.
 unsafe fn with_redirected_path(name: &CStr, path: *const c_char, more: *const c_char) -> *mut c_void {
     type Function = unsafe extern "C" fn(*const c_char, *const c_char) -> *mut c_void;
     let redirected = Address::non_null(path as u64).and_then(|path| topology::redirect(path.text()));
@@ -41,6 +41,24 @@ unsafe fn with_redirected_path(name: &CStr, path: *const c_char, more: *const c_
 unsafe extern "C" fn fopen(path: *const c_char, mode: *const c_char) -> *mut c_void {
     // SAFETY: the caller's arguments.
     unsafe { with_redirected_path(c"fopen", path, mode) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn fopen64(path: *const c_char, mode: *const c_char) -> *mut c_void {
+    // SAFETY: the caller's arguments.
+    unsafe { with_redirected_path(c"fopen64", path, mode) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn stat(path: *const c_char, result: *mut libc::stat) -> c_int {
+    // SAFETY: the caller's arguments.
+    unsafe { with_redirected_path(c"stat", path, result.cast()) as c_int }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn access(path: *const c_char, mode: c_int) -> c_int {
+    // SAFETY: the caller's arguments.
+    unsafe { with_redirected_path(c"access", path, mode as _) as c_int }
 }
 
 #[unsafe(no_mangle)]

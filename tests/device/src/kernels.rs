@@ -2,8 +2,8 @@
 //!
 //! | Name | Effect |
 //! |---|---|
-//! | has `spin` in it | takes as many microseconds as its first argument says |
-//! | has `gate` in it | lasts until the `unsigned` that its first argument points at is not 0 |
+//! | starts with `spin` | takes as many microseconds as its first argument says |
+//! | starts with `gate` | lasts until the `unsigned` that its first argument points at is not 0 |
 //! | one of the runtimes' copy and fill kernels | copies or fills |
 //! | any other | none |
 
@@ -28,11 +28,13 @@ pub fn run(queue: &Queue, object: Address, args: Address, grid_x: u32) -> Option
             let [count, size]: [u32; 2] = args.get(16);
             args.pointer(0).fill(args.pointer(24), args.pointer(8), (count * size).into());
         }
-        _ if name.contains("spin") => {
+        _ if name.starts_with("spin") => {
             let end = Instant::now() + Duration::from_micros(args.get::<u32>(0).into());
             queue.wait_until(|| Instant::now() >= end)?;
         }
-        _ if name.contains("gate") => queue.wait_until(|| args.pointer(0).atomic32().load(Acquire) != 0)?,
+        _ if name.starts_with("gate") => {
+            queue.wait_until(|| args.pointer(0).atomic32().load(Acquire) != 0)?
+        }
         _ => {}
     }
     Some(name)

@@ -7,6 +7,8 @@
 //! |---|---|
 //! | `SIMULATED_GPUS` | the GPUs, such as `gfx90a,gfx90a`; one `gfx90a` by default |
 //! | `SIMULATED_PACKET_LOG` | a file that gains a line for each packet that reaches a GPU |
+//! | `SIMULATED_READ_LAG_US` | lets a queue's read index lag by up to 7 packets, and for this long once it is idle |
+//! | `SIMULATED_CLOCK_SKEW_NS` | added to the system clock where the driver pairs it with the GPU's; it may be negative |
 //!
 //! Being test code, it aborts on anything that it does not understand.
 
@@ -19,6 +21,11 @@ mod memory;
 mod queues;
 mod sdma;
 mod topology;
+
+/// A number that the environment gives.
+fn setting(name: &str) -> Option<i64> {
+    std::env::var(name).ok().map(|text| text.parse().expect("a whole number"))
+}
 
 fn nanoseconds(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };

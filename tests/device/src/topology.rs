@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-const SYSFS: &str = "/sys/devices/virtual/kfd/kfd/topology";
+/// ROCr reads the first, and RCCL the second.
+const SYSFS: [&str; 2] = ["/sys/devices/virtual/kfd/kfd/topology", "/sys/class/kfd/kfd/topology"];
 const FIRST_SIMD: u32 = 0x8000_1000;
 
 static GPUS: LazyLock<String> = LazyLock::new(|| std::env::var("SIMULATED_GPUS").unwrap_or("gfx90a".into()));
@@ -30,7 +31,7 @@ pub fn gpu_ids() -> impl Iterator<Item = u32> {
 
 /// Where `path` really is, if it lies in the driver's part of sysfs.
 pub fn redirect(path: &str) -> Option<String> {
-    path.strip_prefix(SYSFS).map(|rest| format!("{}{rest}", DIRECTORY.display()))
+    SYSFS.iter().find_map(|root| path.strip_prefix(root)).map(|rest| format!("{}{rest}", DIRECTORY.display()))
 }
 
 fn write_machine(root: &Path) {

@@ -19,10 +19,16 @@ pub const DB: &str = "t_results.db";
 /// Generous, as it only has to turn a hang into a failure.
 const PATIENCE: Duration = Duration::from_secs(280);
 
-/// Makes a [`Bed`], or skips the test.
+/// Makes a [`Bed`], or skips the test. `with` names a file that only the ROCm of a fuller setup has.
 macro_rules! bed {
     () => {
         match $crate::capture::bed::Bed::new() {
+            Some(bed) => bed,
+            None => return,
+        }
+    };
+    (with $path:expr) => {
+        match $crate::capture::bed::Bed::new().and_then(|bed| bed.having($path)) {
             Some(bed) => bed,
             None => return,
         }
@@ -53,6 +59,17 @@ impl Bed {
 
     pub fn rocm(&self) -> PathBuf {
         script("rocm-setup")
+    }
+
+    /// The default ROCm has the runtimes alone. Where the fuller setup was asked for, the file is required.
+    pub fn having(self, path: &str) -> Option<Self> {
+        if self.rocm().join(path).exists() {
+            return Some(self);
+        }
+        assert!(std::env::var_os("ROCPD_TEST_PROGRAMS").is_none(), "{path} is missing");
+        let test = std::thread::current().name().unwrap_or_default().to_owned();
+        let _ = writeln!(std::io::stderr(), "SKIPPED {test}: it needs {path}; run scripts/test-programs");
+        None
     }
 
     /// Sets a variable for all that is run from now on.

@@ -74,7 +74,8 @@ fn hsa_calls_have_their_results_and_outputs() {
 fn all_206_hsa_functions_sit_in_the_slots_that_the_header_gives() {
     let bed = bed!();
     // Longer tables than any release has.
-    assert_eq!(bed.run(&format!("{STUB} 2 100 20")).expect(0).says(&["newer than ROCm 7.2"]).stdout, "206\n");
+    // Three more are hooked, but not recorded.
+    assert_eq!(bed.run(&format!("{STUB} 2 100 20")).expect(0).stdout, "209\n");
     let db = bed.open("t_results.db");
     let header = std::fs::read_to_string(bed.rocm().join("include/hsa/hsa_api_trace.h")).unwrap();
     let declared = regex::Regex::new(r"decltype\((\w+)\)").unwrap();
@@ -113,11 +114,41 @@ fn a_shorter_table_is_patched_to_its_end_and_a_foreign_one_not_at_all() {
 }
 
 #[test]
-fn an_unknown_hip_is_left_alone_unless_the_user_insists() {
-    let bed = bed!().with("NEWER_HIP", "1");
-    let program = "on_gpu hsa_work shared_record_and_postponed_wait";
-    bed.run(&format!("rocpd trace -o careful -- {program}")).expect(0).says(&["--any-hip"]);
-    bed.run(&format!("rocpd trace -o bold --any-hip -- {program}")).expect(0);
-    let counts = |name| ["kernels", "regions"].map(|view| bed.open(name).count(view));
-    assert_eq!([counts("careful_results.db"), counts("bold_results.db")], [[2, 0], [2, 5]]);
+fn hip_calls_have_their_results_and_keep_the_last_error() {
+    // The program checks what it gets back.
+    let (db, _) = bed!().trace("--hip-runtime-trace", "hip_work results");
+    let results = db.rows("SELECT name, extdata FROM regions ORDER BY stack_id");
+    let failed = json!({"return": 2}).to_string();
+    assert_eq!(
+        results,
+        json!([["hipMalloc", failed], ["hipGetLastError", failed], ["hipCreateChannelDesc", "{}"]])
+    );
+    assert_eq!(arguments(&db, "hipCreateChannelDesc")[3], json!(["w", "32"]));
+}
+
+#[test]
+fn runtime_and_compiler_calls_can_each_be_left_out() {
+    let bed = bed!();
+    for (flag, category, count) in
+        [("runtime", "HIP_RUNTIME_API_EXT", 3), ("compiler", "HIP_COMPILER_API_EXT", 6)]
+    {
+        let (db, _) = bed.trace(&format!("--hip-{flag}-trace"), "hip_work compiled_launch");
+        assert_eq!(db.rows("SELECT category, COUNT(*) FROM regions GROUP BY 1"), json!([[category, count]]));
+    }
+}
+
+#[test]
+fn each_gpu_has_its_own_null_and_per_thread_stream() {
+    let (db, _) = bed!().with("SIMULATED_GPUS", "gfx90a,gfx90a").trace("", "hip_work default_streams");
+    let streams = "SELECT agent_abs_index, substr(name, 1, 7), stream_id FROM kernels ORDER BY dispatch_id";
+    let expected = [
+        (1, "produce", 0),
+        (1, "consume", 1),
+        (1, "__amd_r", 1),
+        (2, "produce", 2),
+        (2, "consume", 3),
+        (2, "__amd_r", 3),
+    ];
+    assert_eq!(db.rows(streams), json!(expected));
+    assert_eq!(db.count("regions WHERE name = 'hipMemsetAsync_spt'"), 2);
 }

@@ -107,3 +107,23 @@ fn tracing_goes_on_when_the_runtime_starts_again() {
     );
     assert_eq!(db.counter("capture_lost_unfinished"), lives);
 }
+
+#[test]
+fn a_full_ring_drains_although_the_read_index_lags() {
+    let bed = bed!().with("ROC_AQL_QUEUE_SIZE", "64").with("SIMULATED_READ_LAG_US", "3000");
+    let (db, _) = bed.trace("--kernel-trace", "hip_work bursts 40 125");
+    assert_eq!(db.count("kernels"), 5000);
+}
+
+#[test]
+fn a_skewed_clock_puts_no_work_before_its_call_or_after_its_synchronisation() {
+    for skew_ns in ["500000", "-500000"] {
+        let (db, _) = bed!().with("SIMULATED_CLOCK_SKEW_NS", skew_ns).trace("", "hip_work bursts 50 3");
+        let outside = "(SELECT stack_id, start, end FROM kernels UNION ALL SELECT stack_id, start, end FROM ext_barrier) w
+                       JOIN regions r USING (stack_id) WHERE w.start < r.start OR w.end >
+                       (SELECT MIN(end) FROM regions WHERE name = 'hipStreamSynchronize' AND stack_id >= w.stack_id)";
+        assert_eq!(db.count(outside), 0, "{skew_ns}");
+        // They are shifted, and not cut short.
+        assert_eq!(db.count("kernels WHERE dispatch_id % 3 = 1 AND duration > 1900000"), 50, "{skew_ns}");
+    }
+}

@@ -1,92 +1,92 @@
 //! Follows asynchronous copies.
 
-use std::sync::Arc;
-
 use rocpd_spool::now_ns;
 use rocpd_spool::records::{Endpoint, ProducerKind, Transfer};
 
-use super::Gpu;
 use super::signals::{Producer, Timer};
-use crate::context::Context;
-use crate::hsa::{Clock, Signal};
-use crate::lock;
-use crate::session::Ids;
+use super::state::Gpu;
+use super::work::Copy;
+use crate::context::{Context, Deed};
+use crate::runtime::{Clock, Signal};
+use crate::support::{Ids, lock};
 
 static IDS: Ids = Ids::new();
 
-struct Copy {
-    record: Transfer<'static>,
-    label: Option<Arc<str>>,
-    timer: Timer,
-    /// The program's signal, if ours has taken its place.
-    owed: Option<Signal>,
+pub struct CopyRequest {
+    pub bytes: u64,
+    pub signal: Signal,
+    /// How many times the runtime will count `signal` down.
+    pub pieces: u32,
 }
 
-#[derive(Default)]
-pub struct Copies {
-    running: Vec<Copy>,
-    freed: Vec<Signal>,
+impl Copy {
+    /// Completes the program's signal, if ours has taken its place and has fallen.
+    fn complete_owed_signal(&mut self) {
+        let has_fallen = matches!(self.timer, Timer::Pooled(ours) if ours.value() <= 0);
+        if let Some((signal, pieces)) = self.owed.take_if(|_| has_fallen) {
+            signal.complete(pieces);
+        }
+    }
 }
 
 impl Gpu {
-    /// Traces a copy between the source and destination that `ends` gives. `start` takes the
-    /// signal to complete, and says whether the copy was accepted.
-    pub fn copy(
+    /// Starts to follow a copy between the source and destination that `ends` gives, unless it is
+    /// not to be traced. Gives its id, and the signal that it has to use in place of the program's.
+    pub fn begin_copy(
         &self,
+        CopyRequest { bytes, signal, pieces }: CopyRequest,
         ends: impl FnOnce() -> [Endpoint; 2],
-        bytes: u64,
-        signal: Signal,
-        start: impl FnOnce(Signal) -> bool,
-    ) {
-        let context = Context::get();
-        let Some(owner) = context.attribute(now_ns(), None) else {
-            start(signal);
-            return;
-        };
+        after: impl Iterator<Item = Signal>,
+    ) -> Option<(u64, Option<Signal>)> {
+        let (context, enqueue_ns) = (Context::get(), now_ns());
+        let owner = context.attribute(enqueue_ns, Deed::Copy)?;
         let (id, [source, destination]) = (IDS.next(), ends());
+        let mut ledger = self.ledger();
+        let after = after.flat_map(|signal| ledger.signals.producers(signal)).collect();
         let producer = Producer { kind: ProducerKind::Copy, id, place: None };
-        let borrowed = self.ledger().add_producer(&self.watched, signal, producer, Clock::Copy, false);
+        let borrowed = ledger.add_producer(&self.watched, signal, producer, Clock::Copy, pieces);
+        drop(ledger);
         // A signal that several copies share holds only the last one's times.
         let mut stock = Vec::new();
         if borrowed.is_none() && !self.pool.take(&mut stock, 1) {
             self.pool.make(&mut stock, 1);
         }
-        let own = stock.first().copied();
-        let is_started = start(own.unwrap_or(signal));
-        match borrowed.or(own.map(Timer::Pooled)) {
-            Some(timer) if is_started => {
-                let graph = self.graphs.add_copy(context, &owner);
-                let record = Transfer {
-                    id,
-                    origin: owner.origin,
-                    source,
-                    destination,
-                    bytes,
-                    graph,
-                    ..Transfer::default()
-                };
-                let copy = Copy { record, label: owner.label, timer, owed: own.map(|_| signal) };
-                lock(&self.copies).running.push(copy);
-            }
-            Some(Timer::Borrowed(signal, ticket)) => self.ledger().signals.cancel(signal, ticket),
-            _ => self.pool.give_back(&mut stock),
-        }
+        let ours = stock.pop().inspect(|ours| ours.arm_for(pieces));
+        let timer = borrowed.or(ours.map(Timer::Pooled))?;
+        let graph = self.graphs.add_copy(context, &owner);
+        let record =
+            Transfer { id, origin: owner.origin, source, destination, bytes, graph, ..Transfer::default() };
+        // Last, so that a signal is owed only if the caller learns of the substitute.
+        let owed = ours.map(|_| (signal, pieces));
+        lock(&self.copies).push(Copy { record, label: owner.label, enqueue_ns, after, timer, owed });
+        Some((id, ours))
+    }
+
+    /// Forgets a copy that the runtime has refused.
+    pub fn cancel_copy(&self, id: u64) {
+        let copy = lock(&self.copies).extract_if(.., |copy| copy.record.id == id).next();
+        copy.inspect(|copy| self.discard(copy.timer));
     }
 
     /// Records the finished copies, and gives the number of the others.
     pub(super) fn retire_copies(&self) -> usize {
-        let Copies { running, freed } = &mut *lock(&self.copies);
-        running.retain(|copy| {
-            let Some(span) = self.read(copy.timer, Clock::Copy, freed) else { return true };
-            copy.owed.into_iter().for_each(Signal::complete);
-            Context::get().emit(Transfer {
-                span,
-                label: copy.label.as_deref().unwrap_or_default(),
-                ..copy.record
-            });
+        let (mut copies, mut freed) = (lock(&self.copies), Vec::new());
+        copies.retain_mut(|copy| {
+            // Before the signal is read, which rearms it.
+            copy.complete_owed_signal();
+            let finished =
+                copy.owed.is_none().then(|| self.read(copy.timer, Clock::Copy, copy.enqueue_ns, &mut freed));
+            let Some(finished) = finished.flatten() else { return true };
+            let label = copy.label.as_deref().unwrap_or_default();
+            Context::get().emit(Transfer { span: finished.fitted(0), label, ..copy.record });
             false
         });
-        self.pool.give_back(freed);
-        running.len()
+        self.pool.give_back(&mut freed);
+        copies.len()
+    }
+
+    /// What the program still needs of copies when tracing has stopped.
+    pub(super) fn complete_owed_signals(&self) {
+        lock(&self.copies).iter_mut().for_each(Copy::complete_owed_signal);
     }
 }

@@ -14,8 +14,7 @@ use rocpd_spool::Domain;
 use rocpd_spool::records::{HipEvent, Origin, Role, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Place;
-use crate::context::Context;
+use crate::context::{Context, Place};
 
 /// A packet that has finished.
 #[derive(Clone, Copy)]
@@ -107,6 +106,11 @@ impl Events {
 
     pub fn forget(&mut self, handle: u64) {
         self.recordings.remove(&handle);
+    }
+
+    /// The packet behind the latest record of an event.
+    pub(super) fn place_of(&self, handle: u64) -> Option<Place> {
+        self.recordings.get(&handle).map(|recording| recording.place)
     }
 
     pub fn set_capturing(&mut self, stream: u64, is_capturing: bool) {

@@ -1,15 +1,18 @@
 //! Numbers executable graphs, and the work of each launch.
 
+use std::ffi::CStr;
 use std::sync::Mutex;
 
-use rocpd_spool::records::{GraphLaunch, GraphNode, NO_AGENT, Origin, Span};
+use rocpd_spool::records::{GraphEdge, GraphLaunch, GraphNode, NO_AGENT, Origin, Span};
 use rocpd_spool::{Domain, now_ns};
 use rustc_hash::FxHashMap;
 
-use super::Queue;
+use super::graph_edges::{Shape, Submissions};
+use super::packet::Packet;
+use super::work::Queue;
 use crate::context::{Attribution, Context};
-use crate::lock;
-use crate::session::Ids;
+use crate::runtime::{KernelName, KernelRole};
+use crate::support::{Ids, lock};
 
 static IDS: Ids = Ids::new();
 
@@ -20,11 +23,17 @@ struct Launch {
     packets_seen: u64,
     /// Known once the call has returned.
     packets: Option<u64>,
+    /// For a graph's first launch, from which its nodes get their ids.
+    first: Option<(Shape, Submissions)>,
 }
 
 #[derive(Default)]
 struct State {
     ids: FxHashMap<u64, u32>,
+    /// The shapes of the graphs that have not been launched, by their handles.
+    shapes: FxHashMap<u64, Shape>,
+    /// The names of HIP's `hipFunction_t`s.
+    functions: FxHashMap<u64, KernelName>,
     /// By the stack id of the call.
     launches: FxHashMap<u64, Launch>,
 }
@@ -37,9 +46,22 @@ impl State {
         if launch.packets == Some(launch.packets_seen) {
             if context.session.traces(Domain::Kernel) {
                 context.emit(launch.record);
+                launch
+                    .first
+                    .take()
+                    .inspect(|(shape, seen)| record_edges(context, launch.record.exec, shape, seen));
             }
             self.launches.remove(&stack_id);
         }
+    }
+}
+
+fn record_edges(context: &Context, exec: u32, shape: &Shape, submissions: &Submissions) {
+    match shape.edges_between(submissions) {
+        Some(edges) => edges.into_iter().for_each(|(from, to)| context.emit(GraphEdge { exec, from, to })),
+        None => context
+            .session
+            .notice("a graph's edges are not stored, as its first launch could not be matched to its nodes"),
     }
 }
 
@@ -47,13 +69,30 @@ impl State {
 pub struct Graphs(Mutex<State>);
 
 impl Graphs {
+    pub fn name_function(&self, handle: u64, name: &CStr) {
+        lock(&self.0).functions.insert(handle, KernelName::of(name.to_bytes()));
+    }
+
+    pub fn function_name(&self, handle: u64) -> Option<KernelName> {
+        lock(&self.0).functions.get(&handle).copied()
+    }
+
+    /// HIP has made the executable graph `handle`.
+    pub fn instantiate(&self, handle: u64, shape: Option<Shape>) {
+        self.forget(handle);
+        lock(&self.0)
+            .shapes
+            .extend(shape.filter(|shape| !shape.edges.is_empty()).map(|shape| (handle, shape)));
+    }
+
     /// Starts a launch of the graph `handle`, and gives the graph's id.
     pub fn begin(&self, handle: u64, origin: Origin, start: u64) -> u32 {
         let mut state = lock(&self.0);
         let exec = *state.ids.entry(handle).or_insert_with(|| IDS.next() as u32);
         let record =
             GraphLaunch { origin, agent: NO_AGENT, exec, span: Span { start, end: 0 }, ..Default::default() };
-        state.launches.insert(origin.stack_id, Launch { record, ..Launch::default() });
+        let first = state.shapes.remove(&handle).map(|shape| (shape, Submissions::default()));
+        state.launches.insert(origin.stack_id, Launch { record, first, ..Launch::default() });
         exec
     }
 
@@ -66,19 +105,30 @@ impl Graphs {
     }
 
     pub fn forget(&self, handle: u64) {
-        lock(&self.0).ids.remove(&handle);
+        let mut state = lock(&self.0);
+        state.ids.remove(&handle);
+        state.shapes.remove(&handle);
     }
 
-    /// Counts a packet of any kind, and gives its node if it is a dispatch.
+    /// Counts a packet of any kind, and gives its node if it runs a `kernel`.
     #[inline]
     pub(super) fn add_packet(
         &self,
         context: &Context,
         owner: &Attribution,
         queue: &Queue,
-        is_dispatch: bool,
+        packet: &Packet,
+        kernel: Option<KernelRole>,
+        waits: bool,
     ) -> GraphNode {
+        let is_dispatch = kernel.is_some();
         self.add(context, owner, |launch| {
+            if let Some((_, submissions)) = &mut launch.first {
+                if waits {
+                    submissions.add_wait(queue.id);
+                }
+                kernel.inspect(|&role| submissions.add(role, packet.grid(), Some(queue.id)));
+            }
             launch.packets_seen += 1;
             if is_dispatch && launch.record.dispatches == 0 {
                 (launch.record.agent, launch.record.queue) = (queue.agent.node, queue.id);
@@ -89,7 +139,12 @@ impl Graphs {
     }
 
     pub(super) fn add_copy(&self, context: &Context, owner: &Attribution) -> GraphNode {
-        self.add(context, owner, |_| true)
+        self.add(context, owner, |launch| {
+            if let Some((_, submissions)) = &mut launch.first {
+                submissions.add(KernelRole::Copy, [0; 3], None);
+            }
+            true
+        })
     }
 
     /// `count` says whether the work is a node.

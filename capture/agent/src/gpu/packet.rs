@@ -1,8 +1,7 @@
 //! Reads AQL packets.
 
-use crate::hsa::Signal;
+use crate::runtime::Signal;
 
-pub const PACKET_BYTES: u64 = 64;
 /// The header of a slot that holds no packet.
 pub const INVALID: u16 = 1;
 
@@ -17,10 +16,13 @@ const BARRIER_BIT: u64 = 1 << 8;
 /// Acquires and releases at system scope.
 const SYSTEM_FENCES: u64 = 2 << 9 | 2 << 11;
 
+/// One that the runtime has handed over, or that the agent has made. So each signal in it is one
+/// that exists, which the `unsafe` blocks here rely on.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Packet([u64; 8]);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Dispatch,
     Barrier,
@@ -30,7 +32,7 @@ pub enum Kind {
 impl Packet {
     /// A barrier that completes `signal` once all before it has finished.
     pub fn completing(signal: Signal) -> Self {
-        Self([u64::from(BARRIER_AND) | BARRIER_BIT | SYSTEM_FENCES, 0, 0, 0, 0, 0, 0, signal.0])
+        Self([u64::from(BARRIER_AND) | BARRIER_BIT | SYSTEM_FENCES, 0, 0, 0, 0, 0, 0, signal.handle()])
     }
 
     #[inline]
@@ -55,18 +57,26 @@ impl Packet {
 
     #[inline]
     pub fn signal(&self) -> Option<Signal> {
-        Signal::non_null(self.0[7])
+        // SAFETY: see the type.
+        unsafe { Signal::new(self.0[7]) }
     }
 
     #[inline]
     pub fn set_signal(&mut self, signal: Signal) {
-        self.0[7] = signal.0;
+        self.0[7] = signal.handle();
     }
 
-    /// What a barrier waits for.
+    /// What it waits for. Of dispatches, only the vendor's kind can wait.
+    #[inline]
     pub fn dependencies(&self) -> impl Iterator<Item = Signal> {
-        let count = if self.format().0 == VENDOR { 1 } else { 5 };
-        self.0[1..=count].iter().copied().filter_map(Signal::non_null)
+        let words = match self.format() {
+            (BARRIER_AND | BARRIER_OR, _) => 1..6,
+            (VENDOR, VENDOR_BARRIER_VALUE) => 1..2,
+            (VENDOR, VENDOR_DISPATCH) => 6..7,
+            _ => 0..0,
+        };
+        // SAFETY: see the type.
+        self.0[words].iter().filter_map(|&handle| unsafe { Signal::new(handle) })
     }
 
     #[inline]

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rocpd_spool::Counter;
 
-use crate::hsa::Signal;
-use crate::lock;
+use crate::runtime::Signal;
 use crate::session::Session;
+use crate::support::lock;
 
 /// The pool is topped up to this many free signals once it has fewer than half as many. It thus
 /// holds no more than this beyond the most that were ever in use at once.

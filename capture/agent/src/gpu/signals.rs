@@ -7,11 +7,12 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rocpd_spool::now_ns;
 use rocpd_spool::records::{ProducerKind, Span};
 use rustc_hash::FxHashMap;
 
-use super::{Gpu, Place};
-use crate::hsa::{Clock, Signal};
+use crate::context::Place;
+use crate::runtime::{Clock, Signal};
 
 /// A barrier on a signal that more work than this shares is tied to the latest only.
 const MOST_PRODUCERS: usize = 1024;
@@ -45,6 +46,9 @@ pub enum Timer {
     Borrowed(Signal, Ticket),
 }
 
+/// The times of finished work if they can be trusted, and when it was seen to have finished.
+type Outcome = (Option<Span>, u64);
+
 struct Loan {
     ticket: Ticket,
     clock: Clock,
@@ -65,18 +69,20 @@ enum Rivals {
 }
 
 impl Loan {
-    /// `Some` once the work has finished, with its times if they can be trusted.
-    fn outcome(&self, signal: Signal) -> Option<Option<Span>> {
+    /// `Some` once the work has finished.
+    fn outcome(&self, signal: Signal) -> Option<Outcome> {
         let has_fallen = self.armed_at.is_some_and(|armed_at| signal.value() < armed_at);
         let is_stamped = self.clock != Clock::Copy && signal.end_tick() != self.stale_tick;
         (has_fallen || is_stamped).then(|| {
-            signal.times(self.clock, self.stale_tick).filter(|_| match self.rivals {
+            let seen_ns = now_ns();
+            let times = signal.times(self.clock, self.stale_tick).filter(|_| match self.rivals {
                 Rivals::None => true,
                 Rivals::Behind => {
                     self.armed_at.is_some_and(|armed_at| signal.value() >= armed_at.saturating_sub(1))
                 }
                 Rivals::Anywhere => false,
-            })
+            });
+            (times, seen_ns)
         })
     }
 }
@@ -92,13 +98,18 @@ struct Meaning {
 }
 
 impl Meaning {
-    fn settle(&mut self, signal: Signal, settled: &mut FxHashMap<Ticket, Option<Span>>) {
+    fn settle_loan(&mut self, signal: Signal, settled: &mut FxHashMap<Ticket, Outcome>) {
         if let Some((ticket, times)) =
             self.loan.as_ref().and_then(|loan| Some((loan.ticket, loan.outcome(signal)?)))
         {
             settled.insert(ticket, times);
             self.loan = None;
         }
+    }
+
+    /// The signal is about to be used again.
+    fn settle(&mut self, signal: Signal, settled: &mut FxHashMap<Ticket, Outcome>) {
+        self.settle_loan(signal, settled);
         if self.loan.is_none() && self.is_shared && signal.value() <= 0 {
             self.latest = None;
             self.earlier.clear();
@@ -118,29 +129,35 @@ impl Default for Watched {
 impl Watched {
     const BITS: u32 = 15;
 
+    #[inline]
+    pub fn may_include(&self, signal: Signal) -> bool {
+        self.count(signal).load(Relaxed) != 0
+    }
+
     /// How many signals with a meaning have this one's hash.
     #[inline]
     fn count(&self, signal: Signal) -> &AtomicU32 {
-        &self.0[(signal.0.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::BITS)) as usize]
+        &self.0[(signal.handle().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - Self::BITS)) as usize]
     }
 }
 
 #[derive(Default)]
 pub struct Signals {
     meanings: FxHashMap<Signal, Meaning>,
-    settled: FxHashMap<Ticket, Option<Span>>,
+    settled: FxHashMap<Ticket, Outcome>,
     last_ticket: u64,
 }
 
 impl Signals {
-    /// Notes that `producer` will complete `signal`, and borrows that unless other work shares it.
+    /// Notes that `producer` will count `signal` down `pieces` times, and borrows that unless other
+    /// work shares it.
     pub fn borrow(
         &mut self,
         watched: &Watched,
         signal: Signal,
         producer: Producer,
         clock: Clock,
-        is_barrier: bool,
+        pieces: u32,
     ) -> Option<Timer> {
         let meaning = self.meanings.entry(signal).or_insert_with(|| {
             watched.count(signal).fetch_add(1, Relaxed);
@@ -149,7 +166,8 @@ impl Signals {
         meaning.settle(signal, &mut self.settled);
         let (value, queue) = (signal.value(), producer.place.map(|place| place.queue));
         // A barrier's signal starts at 2 when a host callback is to hold the queue after it.
-        meaning.is_shared |= meaning.loan.is_some() || value > 1 && !is_barrier;
+        meaning.is_shared |=
+            meaning.loan.is_some() || value > pieces.into() && producer.kind != ProducerKind::Barrier;
         let earlier = meaning.latest.replace(producer);
         if meaning.is_shared {
             if meaning.earlier.len() >= MOST_PRODUCERS {
@@ -164,8 +182,14 @@ impl Signals {
         }
         self.last_ticket += 1;
         let (ticket, stale_tick) = (Ticket(self.last_ticket), signal.end_tick());
-        meaning.loan =
-            Some(Loan { ticket, clock, queue, armed_at: Some(value), stale_tick, rivals: Rivals::None });
+        meaning.loan = Some(Loan {
+            ticket,
+            clock,
+            queue,
+            armed_at: Some(value - i64::from(pieces) + 1),
+            stale_tick,
+            rivals: Rivals::None,
+        });
         Some(Timer::Borrowed(signal, ticket))
     }
 
@@ -178,13 +202,20 @@ impl Signals {
     }
 
     /// Ends a loan if its work has finished, and gives the times.
-    pub fn redeem(&mut self, signal: Signal, ticket: Ticket) -> Option<Option<Span>> {
+    pub fn redeem(&mut self, signal: Signal, ticket: Ticket) -> Option<Outcome> {
         self.settled.remove(&ticket).or_else(|| {
             let meaning = self.meanings.get_mut(&signal)?;
             let times = meaning.loan.as_ref()?.outcome(signal)?;
             meaning.loan = None;
             Some(times)
         })
+    }
+
+    /// Reads the times of a loan now, if its work has finished.
+    pub fn settle_loan(&mut self, signal: Signal) {
+        if let Some(meaning) = self.meanings.get_mut(&signal) {
+            meaning.settle_loan(signal, &mut self.settled);
+        }
     }
 
     /// Ends a loan whose work will never finish.
@@ -198,11 +229,11 @@ impl Signals {
     }
 
     /// Says whether a loan is still open, so that [`changed`](Self::changed) has to follow.
-    fn will_change(&mut self, watched: &Watched, signal: Signal, change: Change) -> bool {
+    pub fn will_change(&mut self, watched: &Watched, signal: Signal, change: Change) -> bool {
         let Some(meaning) = self.meanings.get_mut(&signal) else { return false };
         meaning.settle(signal, &mut self.settled);
         match (&mut meaning.loan, change) {
-            (Some(loan), Change::Destroy) => drop(self.settled.insert(loan.ticket, None)),
+            (Some(loan), Change::Destroy) => drop(self.settled.insert(loan.ticket, (None, now_ns()))),
             (Some(loan), _) => {
                 loan.armed_at = None;
                 return true;
@@ -216,23 +247,9 @@ impl Signals {
         false
     }
 
-    fn changed(&mut self, signal: Signal) {
+    pub fn changed(&mut self, signal: Signal) {
         if let Some(loan) = self.meanings.get_mut(&signal).and_then(|meaning| meaning.loan.as_mut()) {
             loan.armed_at = Some(signal.value());
         }
-    }
-}
-
-impl Gpu {
-    /// Runs `call`, which changes `signal`.
-    #[inline]
-    pub fn change_signal(&self, signal: Signal, change: Change, call: impl FnOnce() -> u64) -> u64 {
-        let is_watched = self.watched.count(signal).load(Relaxed) != 0;
-        let is_on_loan = is_watched && self.ledger().signals.will_change(&self.watched, signal, change);
-        let result = call();
-        if is_on_loan {
-            self.ledger().signals.changed(signal);
-        }
-        result
     }
 }

@@ -1,17 +1,18 @@
 //! The path of a packet on its way to the GPU. Once warm, it allocates nothing and makes no signal.
 
-use std::collections::VecDeque;
+use std::sync::MutexGuard;
 
-use rocpd_spool::records::{GraphNode, ProducerKind};
+use rocpd_spool::records::ProducerKind;
 use rocpd_spool::{Counter, Domain, now_ns};
 
-use super::packet::Kind;
+use super::packet::{Kind, Packet};
 use super::signals::{Producer, Timer};
-use super::{Gpu, Packet, Place, Queue};
-use crate::context::{Attribution, Context};
-use crate::hsa::{Clock, Signal};
-use crate::lock;
-use crate::session::Ids;
+use super::state::Gpu;
+use super::work::{BarrierRow, DispatchRow, Intake, Queue, Tag, Work, Workbench};
+use crate::context::{Attribution, Context, Deed, Place};
+use crate::panics::{self, Site};
+use crate::runtime::{Clock, Signal};
+use crate::support::{Ids, lock};
 
 /// How many signals a queue takes from the pool at a time.
 const STOCK: usize = 32;
@@ -19,81 +20,33 @@ const STOCK: usize = 32;
 static DISPATCH_IDS: Ids = Ids::new();
 static BARRIER_IDS: Ids = Ids::new();
 
-/// Who reserved the slots from `first` up to `end`.
-struct Tag {
-    first: u64,
-    end: u64,
-    time_ns: u64,
-    owner: Attribution,
-}
-
-/// A packet that is on its way.
-pub struct Work {
-    pub packet: Packet,
-    pub index: u64,
-    pub owner: Attribution,
-    pub timer: Timer,
-    pub row: Row,
-}
-
-/// The row that a packet will get.
-#[derive(Clone, Copy)]
-pub enum Row {
-    Dispatch {
-        id: u64,
-        kernel: u32,
-        graph: GraphNode,
-    },
-    Barrier {
-        id: u64,
-        previous_dispatch: u64,
-        enqueue_ns: u64,
-    },
-    /// A dispatch that is followed only because a wait may refer to it.
-    None,
-}
-
-#[derive(Default)]
-pub struct Intake {
-    /// In the order of their slots.
-    tags: VecDeque<Tag>,
-    /// What the poller has not yet taken.
-    pub submitted: Vec<Work>,
-    last_dispatch: u64,
-}
-
-/// What only the queue's handler uses.
-#[derive(Default)]
-pub struct Workbench {
-    packets: Vec<Packet>,
-    pub signals: Vec<Signal>,
-}
-
 impl Gpu {
     /// The calling thread has reserved `count` slots from `first` on.
     #[inline]
     pub fn reserve(&self, ring: u64, first: u64, count: u64) {
         let Some(queue) = self.queue(ring) else { return };
-        let (context, time_ns) = (Context::get(), now_ns());
         let end = first.saturating_add(count);
-        if let Some(owner) =
-            context.attribute(time_ns, Some((Place { queue: queue.id, index: first }, end - first)))
-        {
-            let tags = &mut lock(&queue.intake).tags;
-            // Threads that share a queue may get here out of order.
-            let position = tags.iter().rposition(|tag| tag.first < first).map_or(0, |before| before + 1);
-            tags.insert(position, Tag { first, end, time_ns, owner });
-        }
+        panics::tracing(|| {
+            let deed = Deed::Packets { first: Place { queue: queue.id, index: first }, count: end - first };
+            let time_ns = now_ns();
+            if let Some(owner) = Context::get().attribute(time_ns, deed) {
+                let tags = &mut lock(&queue.intake).tags;
+                // Threads that share a queue may get here out of order.
+                let position = tags.iter().rposition(|tag| tag.first < first).map_or(0, |before| before + 1);
+                tags.insert(position, Tag { first, end, time_ns, owner });
+            }
+        });
         if self.guards_wraps {
-            self.guard_wrap(context, queue, first, end);
+            self.guard_wrap(queue, first, end);
         }
     }
 
-    /// Notes `packets`, the first of which has `first` for its index, and passes them to `write`.
+    /// Notes `packets`, the first of which has `first` for its index, and gives what is to be
+    /// written in their place.
     #[inline]
-    pub fn submit(&self, queue: &Queue, packets: &[Packet], first: u64, write: impl FnOnce(&[Packet])) {
+    pub fn submit<'a>(&self, queue: &'a Queue, packets: &[Packet], first: u64) -> MutexGuard<'a, Workbench> {
         let context = Context::get();
-        let bench = &mut *lock(&queue.workbench);
+        let mut bench = lock(&queue.workbench);
         if bench.signals.len() < packets.len() {
             self.restock(context, queue, &mut bench.signals, packets.len() + STOCK);
         }
@@ -102,11 +55,11 @@ impl Gpu {
         for (index, packet) in (first..).zip(packets) {
             bench.packets.push(*packet);
             if let Some((owner, time_ns)) = intake.owner_of(context, index) {
-                self.follow(context, queue, &mut intake, bench, (index, owner, time_ns));
+                self.follow(context, queue, &mut intake, &mut bench, (index, owner, time_ns));
             }
         }
-        drop(intake);
-        write(&bench.packets);
+        panics::inject(Site::Packet);
+        bench
     }
 
     /// Starts to follow the last packet on the bench.
@@ -121,42 +74,38 @@ impl Gpu {
     ) {
         let Some(sent) = bench.packets.last_mut() else { return };
         let (packet, place) = (*sent, Place { queue: queue.id, index });
-        let graph = self.graphs.add_packet(context, &owner, queue, matches!(packet.kind(), Kind::Dispatch));
-        let (row, kind, id) = match packet.kind() {
-            Kind::Dispatch => match self
-                .kernels
-                .find(packet.kernel_object())
-                .filter(|_| self.session.traces(Domain::Kernel))
-            {
-                Some(kernel) => {
-                    let id = DISPATCH_IDS.next();
-                    intake.last_dispatch = id;
-                    (Row::Dispatch { id, kernel, graph }, ProducerKind::Dispatch, id)
-                }
-                None if owner.claimant.is_some() => (Row::None, ProducerKind::Unknown, 0),
-                None => return,
-            },
-            Kind::Barrier => {
-                let (id, previous_dispatch) = (BARRIER_IDS.next(), intake.last_dispatch);
-                (Row::Barrier { id, previous_dispatch, enqueue_ns }, ProducerKind::Barrier, id)
+        let kind = packet.kind();
+        let kernel = (kind == Kind::Dispatch).then(|| self.kernels.find(packet.kernel_object()));
+        let waits = kind == Kind::Barrier || packet.dependencies().next().is_some();
+        let graph =
+            self.graphs.add_packet(context, &owner, queue, &packet, kernel.map(|kernel| kernel.role), waits);
+        let barrier =
+            waits.then(|| BarrierRow { id: BARRIER_IDS.next(), previous_dispatch: intake.last_dispatch });
+        let kernel = kernel.and_then(|kernel| kernel.id).filter(|_| self.session.traces(Domain::Kernel));
+        let dispatch = kernel.map(|kernel| DispatchRow { id: DISPATCH_IDS.next(), kernel, graph });
+        let (producer_kind, id) = match (kind, dispatch, barrier) {
+            (_, Some(dispatch), _) => {
+                intake.last_dispatch = dispatch.id;
+                (ProducerKind::Dispatch, dispatch.id)
             }
-            Kind::Other => return,
+            (Kind::Barrier, _, Some(barrier)) => (ProducerKind::Barrier, barrier.id),
+            (Kind::Dispatch, ..) if waits || owner.claimant.is_some() => (ProducerKind::Unknown, 0),
+            _ => return,
         };
         if bench.signals.is_empty() {
             return self.session.count(Counter::Overrun, 1);
         }
-        let is_barrier = kind == ProducerKind::Barrier;
         let mut borrowed = None;
-        if is_barrier || packet.signal().is_some() {
+        if waits || packet.signal().is_some() {
             let mut ledger = self.ledger();
-            if is_barrier {
+            if waits {
                 ledger.add_barrier(place, owner.origin, &packet);
             }
             let (producer, clock) =
-                (Producer { kind, id, place: Some(place) }, Clock::Packet(queue.agent.handle));
+                (Producer { kind: producer_kind, id, place: Some(place) }, Clock::Packet(queue.agent.handle));
             borrowed = packet
                 .signal()
-                .and_then(|signal| ledger.add_producer(&self.watched, signal, producer, clock, is_barrier));
+                .and_then(|signal| ledger.add_producer(&self.watched, signal, producer, clock, 1));
         }
         let Some(timer) = borrowed.or_else(|| bench.signals.pop().map(Timer::Pooled)) else { return };
         if let Timer::Pooled(signal) = timer {
@@ -164,7 +113,7 @@ impl Gpu {
             // A signal that several packets share can time none of them. This is the one packet that we add.
             bench.packets.extend(packet.signal().map(Packet::completing));
         }
-        intake.submitted.push(Work { packet, index, owner, timer, row });
+        intake.submitted.push(Work { packet, index, owner, enqueue_ns, timer, dispatch, barrier });
     }
 
     #[cold]

@@ -1,21 +1,21 @@
-//! Keeps ROCm 7's runtime from overrunning a buffer of its own.
+//! Works around two faults of the runtime's intercept queues: an overrun, and a lost wake-up.
 //!
-//! It hands us all waiting packets as one batch. A batch that crosses the end of the ring is first
+//! ROCm 7.0 to 7.2 hands us all waiting packets as one batch. A batch that crosses the end of the ring is first
 //! copied to a buffer of 256 packets, whose size it does not check. So no such batch may form:
 //! a producer is held until the backlog is short, and a single reservation that is too long is
 //! handed over in two parts.
 
-use std::sync::PoisonError;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 use rocpd_spool::now_ns;
 
 use super::packet::INVALID;
-use super::{Gpu, Queue};
+use super::state::Gpu;
+use super::work::Queue;
 use crate::context::Context;
-use crate::hsa::Ring;
-use crate::wait_until;
+use crate::runtime::Ring;
+use crate::support::{lock, wait_until};
 
 const BUFFER_PACKETS: u64 = 256;
 /// How long to wait for a slot to be written. It may be the waiting thread that is to write it.
@@ -41,14 +41,14 @@ fn hold(ring: Ring, is_blocked: impl Fn(u64) -> bool) {
 impl Gpu {
     /// The calling thread has reserved the slots from `first` up to `end`.
     #[inline]
-    pub(super) fn guard_wrap(&self, context: &Context, queue: &Queue, first: u64, end: u64) {
+    pub(super) fn guard_wrap(&self, queue: &Queue, first: u64, end: u64) {
         let ring = queue.ring;
         let is_blocked = |read| read < first && overruns(ring, read, end);
 
         if is_blocked(ring.read_index()) {
             let start_ns = now_ns();
             hold(ring, is_blocked);
-            context.stalled("queue wrap", queue.id, start_ns);
+            Context::get().stalled("queue wrap", queue.id, start_ns);
         }
         if overruns(ring, first, end)
             && queue.cut.swap((first / ring.slots() + 1) * ring.slots(), Relaxed) == 0
@@ -62,9 +62,23 @@ impl Gpu {
     pub fn before_doorbell(&self, signal: u64) {
         if self.cuts.load(Relaxed) != 0 {
             let is_due = |queue: &&Queue| queue.cut.load(Relaxed) != 0 && queue.ring.doorbell() == signal;
-            let queue =
-                self.queues.read().unwrap_or_else(PoisonError::into_inner).values().copied().find(is_due);
-            queue.into_iter().for_each(|queue| self.cut(queue));
+            self.find_queue(is_due).into_iter().for_each(|queue| self.cut(queue));
+        }
+    }
+
+    /// Rings the doorbell of each queue that has handed over nothing since the last look.
+    ///
+    /// When the hardware's ring is full, the runtime sets packets aside and has a barrier wake it. If
+    /// the hardware's read index lags, it takes that barrier for one that is still to come, and
+    /// sleeps for good. A ring makes it look again, and otherwise does nothing.
+    pub(super) fn ring_stalled_queues(&self) {
+        for queue in self.all_queues() {
+            let Some(watched) = &mut *lock(&queue.watched_index) else { continue };
+            let (read, cut) = (queue.ring.read_index(), queue.cut.load(Relaxed));
+            let would_skip_cut = cut != 0 && queue.ring.header(cut).load(Acquire) & 0xff != INVALID;
+            if std::mem::replace(watched, read) == read && !would_skip_cut {
+                queue.ring.ring(read);
+            }
         }
     }
 

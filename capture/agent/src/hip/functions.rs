@@ -1,110 +1,117 @@
 //! What the agent knows of each HIP function.
 
-use rocpd_spool::records::Api;
-use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
 
-use super::Arguments;
-use crate::signature::{FIRST_HIP_ID, Parameter, Signature};
+use crate::apis::Api;
+use crate::dispatch::{self, Declaration, Invocation};
+use crate::signature::{FIRST_COMPILER_ID, FIRST_HIP_ID, Signature};
+use crate::streams;
 
-const DECLARATIONS: &str = include_str!("functions.txt");
-/// Well above the ids of any release so far.
-const MOST_IDS: u32 = 1024;
+pub fn runtime_functions() -> &'static [Declaration] {
+    static ALL: LazyLock<Vec<Declaration>> =
+        LazyLock::new(|| dispatch::parse(include_str!("runtime.txt"), Api::HipRuntime, FIRST_HIP_ID));
+    &ALL
+}
 
-/// What a function does that the agent has to follow. Fields are offsets of arguments.
+pub fn compiler_functions() -> &'static [Declaration] {
+    static ALL: LazyLock<Vec<Declaration>> =
+        LazyLock::new(|| dispatch::parse(include_str!("compiler.txt"), Api::HipCompiler, FIRST_COMPILER_ID));
+    &ALL
+}
+
+/// What a function does that the agent has to follow. Fields are positions of arguments.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
     None,
-    Record {
-        event: usize,
-    },
-    Wait {
-        event: usize,
-    },
+    Record,
+    Wait,
+    Launch,
     /// A launch that may record an event at either end.
     TimedLaunch {
         start: usize,
         stop: usize,
     },
-    LaunchGraph,
+    AwaitStream,
+    AwaitEvent,
+    AwaitDevice,
+    SetDevice,
+    /// It may change the current device, but has no argument that says to which.
+    SetContext,
+    GetFunction,
     BeginCapture,
     EndCapture,
+    InstantiateGraph,
+    LaunchGraph,
     DestroyEvent,
     DestroyStream,
+    /// Switching a node on or off counts too, as it renumbers the nodes after it.
     DestroyGraph,
 }
 
 #[derive(Clone, Copy)]
 enum Stream {
-    Null,
+    Default,
     Argument(usize),
     /// In the launch configuration that the first argument points at.
     Configured,
 }
 
 pub struct Function {
-    pub signature: Signature,
     pub effect: Effect,
     stream: Stream,
+    /// Whether it is the `_spt` form, for which the default stream is `hipStreamPerThread`.
+    is_per_thread: bool,
 }
 
 impl Function {
-    fn new(id: u32, name: &str, parameters: Vec<Parameter>) -> Self {
-        let find =
-            |name: &str| parameters.iter().find(|parameter| parameter.name == name).map(|found| found.offset);
-        let effect = match (name, find("event"), find("startEvent").zip(find("stopEvent"))) {
-            ("hipEventRecord" | "hipEventRecordWithFlags", Some(event), _) => Effect::Record { event },
-            ("hipStreamWaitEvent", Some(event), _) => Effect::Wait { event },
-            (_, _, Some((start, stop))) => Effect::TimedLaunch { start, stop },
-            ("hipGraphLaunch", ..) => Effect::LaunchGraph,
-            ("hipStreamBeginCapture" | "hipStreamBeginCaptureToGraph", ..) => Effect::BeginCapture,
-            ("hipStreamEndCapture", ..) => Effect::EndCapture,
-            ("hipEventDestroy", ..) => Effect::DestroyEvent,
-            ("hipStreamDestroy", ..) => Effect::DestroyStream,
-            ("hipGraphExecDestroy", ..) => Effect::DestroyGraph,
-            _ => Effect::None,
+    pub fn new(signature: &Signature) -> Self {
+        let full_name = signature.name.to_str().unwrap_or_default();
+        let name = full_name.strip_suffix("_spt").unwrap_or(full_name);
+        let effect = match name {
+            "hipEventRecord" | "hipEventRecordWithFlags" => Effect::Record,
+            "hipStreamWaitEvent" => Effect::Wait,
+            "hipStreamSynchronize" => Effect::AwaitStream,
+            "hipEventSynchronize" => Effect::AwaitEvent,
+            "hipDeviceSynchronize" | "hipCtxSynchronize" | "hipFree" | "hipHostFree" => Effect::AwaitDevice,
+            "hipSetDevice" => Effect::SetDevice,
+            "hipCtxCreate" | "hipCtxSetCurrent" | "hipCtxPushCurrent" | "hipCtxPopCurrent"
+            | "hipSetValidDevices" => Effect::SetContext,
+            "hipModuleGetFunction" => Effect::GetFunction,
+            "hipStreamBeginCapture" | "hipStreamBeginCaptureToGraph" => Effect::BeginCapture,
+            "hipStreamEndCapture" => Effect::EndCapture,
+            "hipGraphLaunch" => Effect::LaunchGraph,
+            "hipEventDestroy" => Effect::DestroyEvent,
+            "hipStreamDestroy" => Effect::DestroyStream,
+            "hipGraphExecDestroy" | "hipGraphNodeSetEnabled" => Effect::DestroyGraph,
+            _ if name.starts_with("hipGraphInstantiate") => Effect::InstantiateGraph,
+            _ => match signature.position("startEvent").zip(signature.position("stopEvent")) {
+                Some((start, stop)) => Effect::TimedLaunch { start, stop },
+                None if name.contains("LaunchKernel") => Effect::Launch,
+                None => Effect::None,
+            },
         };
-        let stream = match parameters.iter().find(|parameter| parameter.c_type == "hipStream_t") {
-            Some(parameter) => Stream::Argument(parameter.offset),
-            None if find("config") == Some(0) => Stream::Configured,
-            None => Stream::Null,
+        let stream = match signature.parameters.iter().position(|parameter| parameter.c_type == "hipStream_t")
+        {
+            Some(position) => Stream::Argument(position),
+            None if effect == Effect::Launch && signature.position("config") == Some(0) => Stream::Configured,
+            None => Stream::Default,
         };
-        let api = if name.starts_with("__") { Api::HipCompiler } else { Api::HipRuntime };
-        // The callback is not told what a function returns.
-        Self {
-            signature: Signature::new(FIRST_HIP_ID + id as usize, api, name, "void", parameters),
-            effect,
-            stream,
-        }
+        Self { effect, stream, is_per_thread: name != full_name }
     }
 
-    /// The `hipStream_t` that a call is for.
+    /// The `hipStream_t` that a call of this function is for.
     #[inline]
-    pub(super) fn stream(&self, arguments: Arguments) -> u64 {
+    pub fn stream(&self, call: &Invocation<'_>) -> u64 {
         /// Where both `hipLaunchConfig_t` and `HIP_LAUNCH_CONFIG` have it.
-        const CONFIGURED_STREAM: usize = 32;
-        match self.stream {
-            Stream::Argument(offset) => arguments.word(offset),
-            Stream::Configured if arguments.word(0) != 0 => {
-                Arguments(arguments.word(0) as _).word(CONFIGURED_STREAM)
-            }
+        const CONFIGURED_STREAM: u64 = 32;
+        let handle = match self.stream {
+            Stream::Argument(position) => call.word(position),
+            // SAFETY: the program has passed a launch configuration.
+            Stream::Configured if call.word(0) != 0 => unsafe {
+                *((call.word(0) + CONFIGURED_STREAM) as *const u64)
+            },
             _ => 0,
-        }
+        };
+        if self.is_per_thread && streams::is_null(handle) { streams::PER_THREAD } else { handle }
     }
-}
-
-/// The functions of the HIP that names its ids as `name_of` does.
-pub fn describe(name_of: impl Fn(u32) -> Option<&'static str>) -> Vec<Option<Function>> {
-    let lines = DECLARATIONS.lines().filter_map(|line| line.strip_suffix(')')?.split_once('('));
-    let declared: FxHashMap<&str, &'static str> = lines.collect();
-    let parameter = |text: &'static str| {
-        let (offset, rest) = text.split_once(' ')?;
-        let (c_type, name) = rest.rsplit_once(' ')?;
-        Some(Parameter::new(name, c_type, offset.parse().ok()?))
-    };
-    let function = |id| {
-        let name = name_of(id)?;
-        let parameters = declared.get(name).into_iter().flat_map(|list| list.split(", "));
-        Some(Function::new(id, name, parameters.filter_map(parameter).collect()))
-    };
-    (0..MOST_IDS).map(function).collect()
 }

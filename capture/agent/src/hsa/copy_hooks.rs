@@ -2,8 +2,8 @@
 
 use rocpd_spool::records::{AgentKind, Endpoint};
 
-use super::{Signal, original, succeeded, word};
-use crate::gpu::{self, Gpu};
+use crate::gpu::{self, CopyRequest, Gpu};
+use crate::runtime::{Signal, original, succeeded, word};
 
 /// `hsa_amd_pointer_info_t`, as far as it is needed.
 #[derive(Default)]
@@ -40,50 +40,90 @@ fn endpoint(gpu: &Gpu, address: u64, named_agent: u64) -> Endpoint {
     Endpoint { agent: agent.node, kind: agent.kind, address }
 }
 
-/// `ends` are the address and named agent of the source and of the destination. `copy` takes the
-/// signal to complete.
-fn copying(ends: [(u64, u64); 2], bytes: u64, signal: u64, copy: impl FnOnce(u64) -> u64) -> u64 {
-    // An empty copy never completes its signal.
-    let Some((gpu, signal)) = gpu::get().zip(Signal::non_null(signal)).filter(|_| bytes > 0) else {
-        return copy(signal);
-    };
-    let ends = || ends.map(|(address, agent)| endpoint(gpu, address, agent));
-    let mut status = 0;
-    gpu.copy(ends, bytes, signal, |signal| {
-        status = copy(signal.0);
-        succeeded(status)
+/// What the program has asked to be copied, in the runtime's terms.
+pub struct Asked {
+    /// The address and named agent of the source and of the destination.
+    pub ends: [(u64, u64); 2],
+    pub bytes: u64,
+    /// The number and address of the signals to wait for first.
+    pub after: (u64, u64),
+    pub signal: u64,
+    /// How many times the runtime will count `signal` down.
+    pub pieces: u32,
+}
+
+/// Traces the copy that `describe` tells of. `copy` makes it, with the signal that it is given in
+/// place of the program's.
+///
+/// # Safety
+/// The description is that of a call that keeps the runtime's contract.
+pub unsafe fn copying(
+    describe: impl FnOnce(&Gpu) -> Option<Asked>,
+    copy: impl FnOnce(Option<u64>) -> u64,
+) -> u64 {
+    let begun = gpu::tracing(|gpu| {
+        // An empty copy never completes its signal.
+        let Asked { ends, bytes, after: (count, after), signal, pieces } =
+            describe(gpu).filter(|asked| asked.bytes > 0)?;
+        let count = if after == 0 { 0 } else { count as u32 as usize };
+        // SAFETY: the caller's promise.
+        let (signal, after) = unsafe {
+            (
+                Signal::new(signal)?,
+                (0..count).filter_map(|index| Signal::new(*(after as *const u64).add(index))),
+            )
+        };
+        let ends = || ends.map(|(address, agent)| endpoint(gpu, address, agent));
+        gpu.begin_copy(CopyRequest { bytes, signal, pieces }, ends, after)
     });
+    let Some((id, substitute)) = begun.flatten() else { return copy(None) };
+    let status = copy(substitute.map(Signal::handle));
+    if !succeeded(status) {
+        gpu::upholding(|gpu| gpu.cancel_copy(id));
+    }
     status
 }
 
 hooks! {
     fn hsa_amd_memory_async_copy(to, to_agent, from, from_agent, bytes, count, after, signal) {
-        copying([(from, from_agent), (to, to_agent)], bytes, signal, |signal| {
+        let asked = Asked { ends: [(from, from_agent), (to, to_agent)], bytes, after: (count, after), signal, pieces: 1 };
+        let copy = |ours: Option<u64>| {
+            let signal = ours.unwrap_or(signal);
             forward!(hsa_amd_memory_async_copy(to, to_agent, from, from_agent, bytes, count, after, signal))
-        })
+        };
+        // SAFETY: the function's contract.
+        unsafe { copying(|_| Some(asked), copy) }
     }
 
     fn hsa_amd_memory_async_copy_on_engine(to, to_agent, from, from_agent, bytes, count, after, signal, engine, force) {
-        copying([(from, from_agent), (to, to_agent)], bytes, signal, |signal| {
+        let asked = Asked { ends: [(from, from_agent), (to, to_agent)], bytes, after: (count, after), signal, pieces: 1 };
+        let copy = |ours: Option<u64>| {
             forward!(hsa_amd_memory_async_copy_on_engine(
-                to, to_agent, from, from_agent, bytes, count, after, signal, engine, force
+                to, to_agent, from, from_agent, bytes, count, after, ours.unwrap_or(signal), engine, force
             ))
-        })
+        };
+        // SAFETY: the function's contract.
+        unsafe { copying(|_| Some(asked), copy) }
     }
 
     fn hsa_amd_memory_async_copy_rect(to, to_offset, from, from_offset, extent, agent, direction, count, after, signal) {
-        let copy = |signal| {
+        let copy = |ours: Option<u64>| {
             forward!(hsa_amd_memory_async_copy_rect(
-                to, to_offset, from, from_offset, extent, agent, direction, count, after, signal
+                to, to_offset, from, from_offset, extent, agent, direction, count, after, ours.unwrap_or(signal)
             ))
         };
-        let Some(gpu) = gpu::get().filter(|_| ![to, from, extent].contains(&0)) else { return copy(signal) };
-        // SAFETY: the caller has passed these structs.
-        let (to, from, extent) = unsafe { (*(to as *const u64), *(from as *const u64), *(extent as *const Extent)) };
-        // Bit 1 of the direction says that the source is a device, and bit 0 that the destination is.
-        let named = |bit: u64| if direction & bit == 0 { gpu.agents.host().handle } else { agent };
-        let bytes = extent.into_iter().fold(1u64, |bytes, side| bytes.saturating_mul(side.into()));
-        copying([(from, named(2)), (to, named(1))], bytes, signal, copy)
+        let describe = |gpu: &Gpu| {
+            // SAFETY: the caller has passed these structs, or null.
+            let (to, from, extent) = unsafe {
+                (*(to as *const u64).as_ref()?, *(from as *const u64).as_ref()?, (extent as *const Extent).as_ref()?)
+            };
+            // Bit 1 of the direction says that the source is a device, and bit 0 that the destination is.
+            let named = |bit: u64| if direction & bit == 0 { gpu.agents.host().handle } else { agent };
+            let bytes = extent.iter().fold(1u64, |bytes, &side| bytes.saturating_mul(side.into()));
+            Some(Asked { ends: [(from, named(2)), (to, named(1))], bytes, after: (count, after), signal, pieces: 1 })
+        };
+        // SAFETY: the function's contract.
+        unsafe { copying(describe, copy) }
     }
 
     // HIP switches copy times off when it is not profiling itself.

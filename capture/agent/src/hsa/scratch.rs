@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use rocpd_spool::now_ns;
 use rocpd_spool::records::{Allocation, MemoryLevel, MemoryOperation, NO_AGENT, Span};
 
-use super::table::Table;
-use crate::context::Context;
+use crate::context::{Context, Deed};
 use crate::gpu;
+use crate::runtime::Table;
 
 /// The table has a slot for the start and one for the end of each. Event kinds count them from 1.
 const OPERATIONS: [MemoryOperation; 3] =
@@ -46,22 +46,25 @@ unsafe extern "C" fn report(event: *const Event) -> u32 {
     let (slot, ring, flags) =
         unsafe { (((*event).kind as usize).wrapping_sub(1), (*event).queue, (*event).flags) };
     let (Some(&operation), Some(earlier)) = (OPERATIONS.get(slot / 2), EARLIER.get(slot)) else { return 0 };
-    let context = Context::get();
     if slot % 2 == 0 {
         START_NS.set(now_ns());
-    } else if let Some((gpu, attribution)) = gpu::get().zip(context.attribute(START_NS.get(), None)) {
-        let queue = gpu.queue(ring);
-        context.emit(Allocation {
-            operation,
-            level: MemoryLevel::Scratch,
-            origin: attribution.origin,
-            agent: queue.map_or(NO_AGENT, |queue| queue.agent.node),
-            queue: queue.map_or(0, |queue| queue.id),
-            flags,
-            // SAFETY: it is the end of an allocation.
-            bytes: if operation == MemoryOperation::Allocate { unsafe { (*event).bytes } } else { 0 },
-            span: Span { start: START_NS.get(), end: now_ns() },
-            ..Allocation::default()
+    } else {
+        gpu::tracing(|gpu| {
+            let context = Context::get();
+            let Some(attribution) = context.attribute(START_NS.get(), Deed::Allocation) else { return };
+            let queue = gpu.queue(ring);
+            context.emit(Allocation {
+                operation,
+                level: MemoryLevel::Scratch,
+                origin: attribution.origin,
+                agent: queue.map_or(NO_AGENT, |queue| queue.agent.node),
+                queue: queue.map_or(0, |queue| queue.id),
+                flags,
+                // SAFETY: it is the end of an allocation.
+                bytes: if operation == MemoryOperation::Allocate { unsafe { (*event).bytes } } else { 0 },
+                span: Span { start: START_NS.get(), end: now_ns() },
+                ..Allocation::default()
+            });
         });
     }
     type Report = Option<unsafe extern "C" fn(*const Event) -> u32>;

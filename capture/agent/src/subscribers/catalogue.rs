@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ffi::{CStr, CString};
 
 use rocpd_spool::delivery::{Activity, Kind, Phase};
-use rocpd_spool::records::{MarkerKind, Origin, Record, Role, Span};
+use rocpd_spool::records::{Entry, MarkerKind, Origin, Role, Span};
 use rocpd_spool::{block, display_name};
 use rustc_hash::FxHashMap;
 
@@ -21,15 +21,15 @@ fn c_string(text: &str) -> CString {
     CString::new(text).unwrap_or_default()
 }
 
-fn records(mut bytes: &[u8]) -> impl Iterator<Item = Record<'_>> {
-    std::iter::from_fn(move || Record::decode(&mut bytes))
+fn records(mut bytes: &[u8]) -> impl Iterator<Item = Entry<'_>> {
+    std::iter::from_fn(move || Entry::decode(&mut bytes))
 }
 
-fn spelled_name<'a>(record: &Record<'a>) -> Option<&'a str> {
+fn spelled_name<'a>(record: &Entry<'a>) -> Option<&'a str> {
     match record {
-        Record::Marker(marker) => Some(marker.message),
-        Record::Transfer(copy) => Some(copy.direction()),
-        Record::Allocation(allocation) => Some(allocation.operation.name()),
+        Entry::Marker(marker) => Some(marker.message),
+        Entry::Transfer(copy) => Some(copy.direction()),
+        Entry::Allocation(allocation) => Some(allocation.operation.name()),
         _ => None,
     }
 }
@@ -38,10 +38,10 @@ impl Catalogue {
     pub fn learn(&mut self, mut definitions: &[u8]) {
         for record in std::iter::from_fn(|| block::take(&mut definitions)).flat_map(records) {
             match record {
-                Record::Function(function) => {
+                Entry::Callable(function) => {
                     drop(self.functions.insert(function.id, c_string(function.name)))
                 }
-                Record::Kernel(kernel) => {
+                Entry::Kernel(kernel) => {
                     drop(self.kernels.insert(kernel.id, (kernel.symbol.into(), OnceCell::new())))
                 }
                 _ => {}
@@ -59,7 +59,7 @@ impl Catalogue {
         records(bytes).filter_map(describe).collect()
     }
 
-    fn activity<'a>(&'a self, record: &Record<'_>, spelled: &'a CStr) -> Option<Activity<'a>> {
+    fn activity<'a>(&'a self, record: &Entry<'_>, spelled: &'a CStr) -> Option<Activity<'a>> {
         let new = |kind, name, origin: Origin, span: Span, agent, queue| {
             let mut activity = Activity::new(kind, Phase::Complete, name);
             (activity.thread, activity.stack_id, activity.stream) =
@@ -71,7 +71,7 @@ impl Catalogue {
         let host = |thread, stack_id| Origin { thread, stack_id, stream: 0 };
         let instant = |time| Span { start: time, end: time };
         let mut activity = match *record {
-            Record::Call(call) => new(
+            Entry::Call(call) => new(
                 Kind::Call,
                 self.functions.get(&call.function)?,
                 host(call.thread, call.stack_id),
@@ -79,7 +79,7 @@ impl Catalogue {
                 0,
                 0,
             ),
-            Record::Marker(marker) => new(
+            Entry::Marker(marker) => new(
                 Kind::Marker,
                 spelled,
                 host(marker.thread, marker.stack_id),
@@ -87,19 +87,17 @@ impl Catalogue {
                 0,
                 0,
             ),
-            Record::RangeEnd(end) => {
-                new(Kind::Marker, c"", host(0, end.stack_id), instant(end.time_ns), 0, 0)
-            }
-            Record::Dispatch(work) => {
+            Entry::RangeEnd(end) => new(Kind::Marker, c"", host(0, end.stack_id), instant(end.time_ns), 0, 0),
+            Entry::Dispatch(work) => {
                 let kernel = self.kernels.get(&work.kernel);
                 let name =
                     kernel.map_or(c"", |(symbol, name)| name.get_or_init(|| c_string(&display_name(symbol))));
                 new(Kind::Dispatch, name, work.origin, work.span, work.agent, work.queue)
             }
-            Record::Barrier(work) => {
+            Entry::Barrier(work) => {
                 new(Kind::Barrier, c"BARRIER", work.origin, work.span, work.agent, work.queue)
             }
-            Record::HipEvent(event) => {
+            Entry::HipEvent(event) => {
                 let is_wait = event.role == Role::Wait;
                 let (kind, name) = if is_wait {
                     (Kind::EventWait, c"HIP_EVENT_WAIT")
@@ -108,24 +106,24 @@ impl Catalogue {
                 };
                 new(kind, name, event.origin, event.span, event.agent, event.queue)
             }
-            Record::Transfer(copy) => {
+            Entry::Transfer(copy) => {
                 new(Kind::Copy, spelled, copy.origin, copy.span, copy.destination.agent, 0)
             }
-            Record::Allocation(memory) => {
+            Entry::Allocation(memory) => {
                 new(Kind::Allocation, spelled, memory.origin, memory.span, memory.agent, memory.queue)
             }
             _ => return None,
         };
         match *record {
-            Record::Marker(marker) if marker.kind != MarkerKind::Mark => activity.phase = Phase::Enter,
-            Record::RangeEnd(_) => activity.phase = Phase::Exit,
-            Record::HipEvent(event) => {
+            Entry::Marker(marker) if marker.kind != MarkerKind::Mark => activity.phase = Phase::Enter,
+            Entry::RangeEnd(_) => activity.phase = Phase::Exit,
+            Entry::HipEvent(event) => {
                 (activity.handle, activity.source_queue) = (event.handle, event.source_queue)
             }
-            Record::Transfer(copy) => {
+            Entry::Transfer(copy) => {
                 (activity.handle, activity.bytes) = (copy.destination.address, copy.bytes)
             }
-            Record::Allocation(memory) => (activity.handle, activity.bytes) = (memory.address, memory.bytes),
+            Entry::Allocation(memory) => (activity.handle, activity.bytes) = (memory.address, memory.bytes),
             _ => {}
         }
         Some(activity)

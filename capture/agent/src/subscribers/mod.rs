@@ -5,6 +5,7 @@
 
 mod catalogue;
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -14,13 +15,21 @@ use std::time::Duration;
 use rocpd_spool::delivery::{Activity, Kind, Receiver};
 use rocpd_spool::now_ns;
 
-use crate::context::Context;
-use crate::{lock, wait_until};
+use crate::support::{lock, wait_until};
 pub use catalogue::Catalogue;
 
 const SLOTS: usize = 16;
 /// A callback that takes longer is recorded as a stall.
 const STALL_NS: u64 = 50_000;
+
+thread_local! {
+    static IS_DELIVERING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether the calling thread is in a subscriber's receiver.
+pub fn is_in_receiver() -> bool {
+    IS_DELIVERING.get()
+}
 
 #[derive(Clone, Copy)]
 pub enum Delivery {
@@ -105,7 +114,7 @@ impl Subscribers {
             kinds.store(self.slots.iter().fold(0, |all, slot| all | slot.kinds[index].load(SeqCst)), SeqCst);
         }
         drop(guard);
-        if !Context::get().is_in_subscriber.get() {
+        if !is_in_receiver() {
             wait_until(Duration::MAX, || slot.running.load(SeqCst) == 0 || slot.id.load(SeqCst) != id);
         }
         let _ = slot.id.compare_exchange(id, 0, SeqCst, SeqCst);
@@ -117,17 +126,17 @@ impl Subscribers {
     }
 
     /// If anyone wants callbacks for `kind`, lets `describe` pass them an activity on this thread.
+    /// If they were slow, it gives the time at which they began.
     #[inline]
-    pub fn call_back(&self, context: &Context, kind: Kind, describe: impl FnOnce(&dyn Fn(&Activity<'_>))) {
+    pub fn call_back(&self, kind: Kind, describe: impl FnOnce(&dyn Fn(&Activity<'_>))) -> Option<u64> {
         let is_wanted = self.kinds[Delivery::Callback as usize].load(Relaxed) & kind as u32 != 0;
-        if is_wanted && !context.is_in_subscriber.replace(true) {
-            let start_ns = now_ns();
-            describe(&|activity| self.send_one(activity));
-            context.is_in_subscriber.set(false);
-            if now_ns() - start_ns > STALL_NS {
-                context.stalled("subscriber", 0, start_ns);
-            }
+        if !is_wanted || IS_DELIVERING.replace(true) {
+            return None;
         }
+        let start_ns = now_ns();
+        describe(&|activity| self.send_one(activity));
+        IS_DELIVERING.set(false);
+        (now_ns() - start_ns > STALL_NS).then_some(start_ns)
     }
 
     fn send_one(&self, activity: &Activity<'_>) {
@@ -145,8 +154,7 @@ impl Subscribers {
         if !self.any() {
             return;
         }
-        let context = Context::get();
-        context.is_in_subscriber.set(true);
+        IS_DELIVERING.set(true);
         let activities = catalogue.describe(records);
         // Calls and markers were called back where they happened.
         let is_new = |activity: &&Activity<'_>| !matches!(activity.kind, Kind::Call | Kind::Marker);
@@ -157,6 +165,6 @@ impl Subscribers {
                 send(&wanted.copied().collect::<Vec<_>>());
             });
         }
-        context.is_in_subscriber.set(false);
+        IS_DELIVERING.set(false);
     }
 }

@@ -37,8 +37,8 @@ pub struct Trace {
     /// Load the agent only when HSA starts, for programs that cannot bear LD_PRELOAD
     #[arg(long)]
     no_preload: bool,
-    /// Trace the calls of a HIP release that is newer than the agent; this may crash the program
-    #[arg(long)]
+    /// Accepted for older scripts; the calls of every HIP release are traced
+    #[arg(long, hide = true)]
     any_hip: bool,
     /// Print the shell commands after which programs are traced without this launcher
     #[arg(long, conflicts_with = "program")]
@@ -66,9 +66,18 @@ struct DomainArgs {
     /// Kernels, graph launches and barriers
     #[arg(long)]
     kernel_trace: bool,
-    /// HIP calls, and HIP events
-    #[arg(long, aliases = ["hip-runtime-trace", "hip-compiler-trace"])]
+    /// HIP calls of both kinds below, and HIP events
+    #[arg(long)]
     hip_trace: bool,
+    /// Calls of HIP's runtime functions, such as hipMalloc, and HIP events
+    #[arg(long)]
+    hip_runtime_trace: bool,
+    /// The calls that compilers insert, such as __hipRegisterFunction
+    #[arg(long)]
+    hip_compiler_trace: bool,
+    /// RCCL calls, and the collectives that they ask for
+    #[arg(long)]
+    rccl_trace: bool,
     /// HSA calls
     #[arg(long, aliases = ["hsa-core-trace", "hsa-amd-trace", "hsa-image-trace"])]
     hsa_trace: bool,
@@ -96,16 +105,30 @@ struct DomainArgs {
 }
 
 impl DomainArgs {
+    /// With none of the flags, it leaves `settings` as the environment has them.
+    fn apply(&self, settings: &mut Settings) {
+        let domains = || Domain::ALL.iter().copied().filter(|&domain| self.asks_for(domain));
+        if domains().next().is_none() && !self.rccl_trace {
+            return;
+        }
+        let is_broad = self.sys_trace || self.runtime_trace;
+        let has_hip = self.asks_for(Domain::Hip);
+        settings.domains = domains().collect();
+        settings.hip_runtime = !has_hip || is_broad || self.hip_trace || self.hip_runtime_trace;
+        settings.hip_compiler = !has_hip || is_broad || self.hip_trace || self.hip_compiler_trace;
+        settings.rccl = Some(is_broad || self.rccl_trace).filter(|&is_wanted| is_wanted != has_hip);
+    }
+
     fn asks_for(&self, domain: Domain) -> bool {
         let by_name = match domain {
             Domain::Kernel => self.kernel_trace,
-            Domain::Hip => self.hip_trace,
+            Domain::Hip => self.hip_trace || self.hip_runtime_trace || self.hip_compiler_trace,
             Domain::Hsa => self.hsa_trace,
             Domain::Marker => self.marker_trace,
             Domain::MemoryCopy => self.memory_copy_trace,
             Domain::MemoryAllocation => self.memory_allocation_trace,
             Domain::Scratch => self.scratch_memory_trace || self.memory_allocation_trace,
-            Domain::HipEvent => self.hip_event_trace || self.hip_trace,
+            Domain::HipEvent => self.hip_event_trace || self.hip_trace || self.hip_runtime_trace,
         };
         by_name || self.sys_trace || self.runtime_trace && domain != Domain::Hsa
     }
@@ -150,6 +173,10 @@ impl Trace {
             return Ok(DONE);
         }
         let settings = self.settings()?;
+        if self.no_preload && std::env::var_os("DEBUG_CLR_DIRECT_DOORBELL").is_some_and(|value| value != "0")
+        {
+            terminal::notice("DEBUG_CLR_DIRECT_DOORBELL is set to 0, as a traced queue would hang with it");
+        }
         let Some((name, arguments)) = self.program.split_first() else {
             let mut out = terminal::stdout();
             for (name, value) in rocpd_capture::environment(&settings, !self.no_preload)? {
@@ -191,10 +218,7 @@ impl Trace {
         }
         let SelectionArgs { delay, duration, paused, kernel_include_regex, kernel_exclude_regex } =
             &self.selection;
-        let domains = || Domain::ALL.iter().copied().filter(|&domain| self.domains.asks_for(domain));
-        if domains().next().is_some() {
-            settings.domains = domains().collect();
-        }
+        self.domains.apply(&mut settings);
         settings.name = self.output_file.clone().unwrap_or(settings.name);
         settings.directory = self.output_directory.clone().unwrap_or(settings.directory);
         settings.delay = delay.unwrap_or(settings.delay);

@@ -32,6 +32,10 @@ void __hipRegisterFunction(void **, const void *, const char *, const char *, un
 int __hipPushCallConfiguration(Dimensions, Dimensions, size_t, Stream);
 int __hipPopCallConfiguration(Dimensions *, Dimensions *, size_t *, Stream *);
 
+int hipGetLastError(void);
+int hipStreamSynchronize_spt(Stream);
+int hipMemsetAsync_spt(void *, int, size_t, Stream);
+
 static void record_and_wait(Event event, Stream recorder, Stream waiter) {
   CHECK(hipEventRecord(event, recorder));
   CHECK(hipStreamWaitEvent(waiter, event, 0));
@@ -303,5 +307,82 @@ SCENARIO(paused_in_the_middle) {
   launch(kernel(module, "consume"), NULL, 0);
   CHECK(roctxProfilerResume(0));
   launch(kernel(module, "spin"), NULL, 0);
+  CHECK(hipDeviceSynchronize());
+}
+
+/* On each of two GPUs: `produce` on the null stream, `consume` on the thread's own, and a fill that
+ * was compiled for per-thread streams. */
+SCENARIO(default_streams) {
+  Stream per_thread = (Stream)2;
+  for (int gpu = 0; gpu < 2; gpu++) {
+    void *memory;
+    CHECK(hipSetDevice(gpu) || hipMalloc(&memory, 1 << 20));
+    Module module = load_kernels();
+    launch(kernel(module, "produce"), NULL, 0);
+    launch(kernel(module, "consume"), per_thread, 0);
+    CHECK(hipMemsetAsync_spt(memory, 0, 1 << 20, NULL) || hipStreamSynchronize_spt(NULL));
+    CHECK(hipDeviceSynchronize());
+  }
+}
+
+typedef struct {
+  int x, y, z, w, kind;
+} Channels;
+Channels hipCreateChannelDesc(int, int, int, int, int);
+
+/* A call that fails, and one that returns a struct. */
+SCENARIO(results) {
+  enum { OUT_OF_MEMORY = 2 };
+  void *memory;
+  CHECK(hipMalloc(&memory, 1ul << 60) != OUT_OF_MEMORY || hipGetLastError() != OUT_OF_MEMORY);
+  Channels channels = hipCreateChannelDesc(8, 16, 24, 32, 1);
+  CHECK(channels.x != 8 || channels.w != 32 || channels.kind != 1);
+}
+
+/* NUMBER times, NUMBER launches and a synchronisation. */
+SCENARIO(bursts) {
+  Function spin = kernel(load_kernels(), "spin");
+  Stream stream = new_stream();
+  for (int round = 0; round < numbers[0]; round++) {
+    for (int i = 0; i < numbers[1]; i++)
+      launch(spin, stream, i ? 0 : 2000);
+    CHECK(hipStreamSynchronize(stream));
+  }
+}
+
+/* Stream 1 is held, and stream 2 waits for it before `consume`. The program then waits for stream 2,
+ * until a line on stdin opens the gate. */
+static void *open_on_input(void *flag) {
+  getchar();
+  *(volatile unsigned *)flag = 1;
+  return NULL;
+}
+
+SCENARIO(hang) {
+  pthread_t thread;
+  Module module = load_kernels();
+  Stream held = new_stream(), waiter = new_stream();
+  launch(kernel(module, "produce"), held, 0);
+  CHECK(pthread_create(&thread, NULL, open_on_input, (void *)hold(module, held)));
+  record_and_wait(new_event(), held, waiter);
+  launch(kernel(module, "consume"), waiter, 0);
+  printf("%d\n", getpid());
+  CHECK(hipStreamSynchronize(waiter));
+}
+
+static int print_operation(uint32_t domain, uint32_t operation, void *data) {
+  return printf("%u %u\n", domain, operation), (void)data, 0;
+}
+
+/* Another tool listens to ROCTx, and prints each operation that it hears of. */
+SCENARIO(markers_with_a_listener) {
+  void *library = dlopen("libroctx64.so.4", RTLD_NOW | (numbers[0] ? RTLD_GLOBAL : RTLD_LOCAL));
+  ((void (*)(void *))dlsym(library, "roctxRegisterTracerCallback"))(print_operation);
+  Module module = load_kernels();
+  roctxMarkA("mark");
+  CHECK(roctxRangePushA("pushed") != 0);
+  launch(kernel(module, "produce"), NULL, 0);
+  CHECK(roctxRangePop() != 0);
+  roctxRangeStop(roctxRangeStartA("started"));
   CHECK(hipDeviceSynchronize());
 }

@@ -245,27 +245,73 @@ SCENARIO(restarts) {
   }
 }
 
-enum { EVENT = 0xe0, STREAM_A = 0xa0, STREAM_B = 0xb0 };
+static hsa_queue_t *recorder, *waiter;
+static hsa_signal_t recorded;
 
-#define WITHIN(id, first, second, body)                                                            \
-  do {                                                                                             \
-    Call call = {.arguments = {first, second, [5] = first}};                                       \
-    begin_call(&call, id);                                                                         \
-    body;                                                                                          \
-    end_call(&call);                                                                               \
-  } while (0)
+static void submit_gate(void) { submit(recorder, dispatch(gate, &gate_arguments, 1, NONE)); }
+static void submit_record(void) { submit(recorder, barrier(NONE, recorded)); }
+
+static void submit_wait_and_kernel(void) {
+  submit(waiter, barrier(recorded, NONE));
+  submit(waiter, dispatch(produce, NULL, 1, NONE));
+}
+
+/* The stand-in's calls, where the record and the wait submit nothing and `last` does it all. */
+static void record_twice_and_wait(void (*last)(void)) {
+  Event event = (Event)0xe0;
+  Stream first = (Stream)0xa0, second = (Stream)0xb0;
+  start();
+  recorder = new_queue(64), waiter = new_queue(64), recorded = new_signal(1);
+  stand_in_body = submit_gate, launch(NULL, first, 0);
+  stand_in_body = submit_record, hipEventRecord(event, first);
+  stand_in_body = NULL, hipEventRecord(event, first), hipStreamWaitEvent(second, event, 0);
+  stand_in_body = last, launch(NULL, second, 0);
+  open_gate();
+  finish(waiter);
+}
 
 /* What newer HIPs do: two records share a barrier, and a wait is put off until the next launch. */
-SCENARIO(shared_record_and_postponed_wait) {
+SCENARIO(shared_record_and_postponed_wait) { record_twice_and_wait(submit_wait_and_kernel); }
+
+static void submit_kernel_that_waits(void) {
+  Packet packet = dispatch(produce, NULL, 1, NONE);
+  packet.header = HSA_PACKET_TYPE_VENDOR_SPECIFIC | 1 << HSA_PACKET_HEADER_BARRIER;
+  packet.setup = 3, packet.reserved2 = recorded.handle;
+  submit(waiter, packet);
+}
+
+/* The same on gfx1250, whose dispatch carries the wait. */
+SCENARIO(wait_within_a_dispatch) { record_twice_and_wait(submit_kernel_that_waits); }
+
+/* Each of two queues waits for a kernel that comes after the other's wait. */
+SCENARIO(deadlock) {
   start();
-  hsa_queue_t *a = new_queue(64), *b = new_queue(64);
-  hsa_signal_t recorded = new_signal(1);
-  WITHIN(MODULE_LAUNCH_KERNEL, STREAM_A, 0, submit(a, dispatch(gate, &gate_arguments, 1, NONE)));
-  WITHIN(EVENT_RECORD, EVENT, STREAM_A, submit(a, barrier(NONE, recorded)));
-  WITHIN(EVENT_RECORD, EVENT, STREAM_A, );
-  WITHIN(STREAM_WAIT_EVENT, STREAM_B, EVENT, );
-  WITHIN(MODULE_LAUNCH_KERNEL, STREAM_B, 0,
-         (submit(b, barrier(recorded, NONE)), submit(b, dispatch(produce, NULL, 1, NONE))));
-  open_gate();
-  finish(b);
+  hsa_signal_t signals[] = {new_signal(1), new_signal(1)};
+  for (int i = 0; i < 2; i++) {
+    hsa_queue_t *queue = new_queue(64);
+    submit(queue, barrier(signals[1 - i], NONE));
+    submit(queue, dispatch(produce, NULL, 1, signals[i]));
+  }
+  printf("%d\n", getpid());
+  getchar();
+}
+
+/* Two copies share a signal, and are held back until kernels have run before and after them. */
+SCENARIO(copies_owed_a_signal) {
+  hsa_region_t host, device;
+  char *from, *to;
+  start();
+  hsa_agent_iterate_regions(cpu, note_region, &host), hsa_agent_iterate_regions(gpu, note_region, &device);
+  CHECK(hsa_memory_allocate(host, 8192, (void **)&from) || hsa_memory_allocate(device, 8192, (void **)&to));
+  hsa_signal_t go = new_signal(1), shared = new_signal(2), ran = new_signal(2);
+  for (int i = 0; i < 2; i++)
+    CHECK(hsa_amd_memory_async_copy(to + 4096 * i, gpu, from, cpu, 1000, 1, &go, shared));
+  hsa_queue_t *queue = new_queue(64);
+  submit(queue, dispatch(produce, NULL, 1, ran)), submit(queue, dispatch(produce, NULL, 2, ran));
+  await(ran);
+  usleep(100000);
+  hsa_signal_store_screlease(go, 0);
+  await(shared);
+  finish(queue);
+  CHECK(hsa_signal_load_relaxed(shared) != 0 || hsa_signal_load_relaxed(ran) != 0);
 }

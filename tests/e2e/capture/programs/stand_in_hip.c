@@ -1,29 +1,70 @@
+/* Built as distributions build HIP. With REGISTERS it offers its tables as AMD's builds do, and with
+ * OPAQUE it does neither. NEWER_HIP in the environment gives it more functions than any release. */
 #include "stand_in_hip.h"
 
+#include <stdint.h>
 #include <stdlib.h>
 
-static int (*tracer)(uint32_t, uint32_t, void *);
+typedef uint64_t Word;
+typedef int (*Slot)();
+typedef struct {
+  Word bytes;
+  Slot slots[600];
+} Table;
 
-void hipRegisterTracerCallback(int (*callback)(uint32_t, uint32_t, void *)) { tracer = callback; }
+void (*stand_in_body)(void);
+int stand_in_result;
 
-const char *hipApiName(uint32_t id) {
-  switch (id) {
-  case EVENT_RECORD: return "hipEventRecord";
-  case MODULE_LAUNCH_KERNEL: return "hipModuleLaunchKernel";
-  case STREAM_WAIT_EVENT: return "hipStreamWaitEvent";
-  case STREAM_SYNCHRONIZE: return "hipStreamSynchronize";
-  default: return id == 450 && getenv("NEWER_HIP") ? "hipSomethingNew" : "unknown";
-  }
+int rocprofiler_register_library_api_table(const char *, void *, uint32_t, Table **, Word, Word *)
+    __attribute__((weak));
+
+static int run_body(void) {
+  if (stand_in_body)
+    stand_in_body();
+  return stand_in_result;
 }
 
-void begin_call(Call *call, uint32_t id) {
-  call->id = id;
-  call->is_traced = tracer && !tracer(3, id, call);
-  if (call->is_traced && call->enter)
-    call->enter(id, call);
+static Table *fill(Table *table, const char *name, Word slots) {
+  if (table->bytes)
+    return table;
+  table->bytes = 8 + 8 * slots;
+  for (Word slot = 0; slot < slots; slot++)
+    table->slots[slot] = run_body;
+#ifdef REGISTERS
+  if (rocprofiler_register_library_api_table)
+    rocprofiler_register_library_api_table(name, NULL, 70204, &table, 1, &(Word){0});
+#endif
+  return (void)name, table;
 }
 
-void end_call(Call *call) {
-  if (call->is_traced && call->exit)
-    call->exit(call->id, call);
+static __attribute__((noipa)) Table *runtime(void) {
+  static Table table;
+  return table.bytes ? &table : fill(&table, "hip", getenv("NEWER_HIP") ? 600 : 506);
+}
+
+static __attribute__((noipa)) Table *compiler(void) {
+  static Table table;
+  return fill(&table, "hip_compiler", 9);
+}
+
+#if defined(OPAQUE) || defined(REGISTERS)
+static __attribute__((noipa)) Slot slot_of(Table *(*table)(void), int slot) { return table()->slots[slot]; }
+#define SLOT(table, slot) slot_of(table, slot)
+#else
+#define SLOT(table, slot) table()->slots[slot]
+#endif
+
+const char *hipApiName(void) { return "unknown"; }
+int __hipRegisterFatBinary(Word data) { return SLOT(compiler, 2)(data); }
+int __hipUnregisterFatBinary(Word modules) { return SLOT(compiler, 8)(modules); }
+int hipDeviceSynchronize(void) { return SLOT(runtime, 66)(); }
+int hipEventRecord(Word event, Word stream) { return SLOT(runtime, 81)(event, stream); }
+int hipGetLastError(void) { return SLOT(runtime, 109)(); }
+int hipMalloc(Word result, Word bytes) { return SLOT(runtime, 215)(result, bytes); }
+int hipStreamSynchronize(Word stream) { return SLOT(runtime, 346)(stream); }
+int hipStreamWaitEvent(Word stream, Word event, Word flags) { return SLOT(runtime, 348)(stream, event, flags); }
+
+int hipModuleLaunchKernel(Word function, Word x, Word y, Word z, Word width, Word height, Word depth, Word shared,
+                          Word stream, Word arguments, Word extra) {
+  return SLOT(runtime, 308)(function, x, y, z, width, height, depth, shared, stream, arguments, extra);
 }

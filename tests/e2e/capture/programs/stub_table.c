@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include "scenarios.h"
-#include "stand_in_hip.h"
 
 typedef uint64_t Word;
 typedef Word (*Slot)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
@@ -96,8 +95,10 @@ static Word dispatch_time(Word agent, Signal *signal, Word *times) {
   return (void)agent, times[numbers[2]] = signal->start, times[!numbers[2]] = signal->end, 0;
 }
 
-static Word create_queue(Word a, Word b, Word c, Word d, Word e, Word f, Word g, void **queue) {
-  return (void)(a + b + c + d + e + f + g), *queue = ring, 0;
+static Word slots_asked_for;
+
+static Word create_queue(Word a, uint32_t slots, Word c, Word d, Word e, Word f, Word g, void **queue) {
+  return (void)(a + c + d + e + f + g), slots_asked_for = slots, *queue = ring, 0;
 }
 
 static Word register_handler(Word queue, void *function, void *data) {
@@ -115,7 +116,12 @@ static void write_packets(const Packet *packets, Word count) {
     }
 }
 
+/* The agent's own thread rings too, when the queue stands still. It has no packets to offer. */
+static __thread int is_submitter;
+
 static Word ring_doorbell(void) {
+  if (!is_submitter)
+    return 0;
   Word first = handed_over, count = write_index - first;
   handed_over = write_index;
   handler ? handler(staged, count, first, handler_data, write_packets) : write_packets(staged, count);
@@ -127,35 +133,37 @@ static void submit(Word count) {
   CALL(core, SIGNAL_STORE, ring, write_index - 1);
 }
 
-static void hip_call(uint32_t id) {
-  static Call call = {.arguments = {0x7f0012345678, 1ull << 32 | 256, 64ull << 32 | 1, 1ull << 32 | 1, 0,
-                                    0x55d012345678, 0x7ffd12345678}};
-  begin_call(&call, id);
-  end_call(&call);
-}
+#define STREAM ((Stream)0x55d012345678)
 
 static void one_dispatch(void) { submit(1); }
 static void one_batch(void) { submit(300); }
-static void one_hip_launch_call(void) { hip_call(MODULE_LAUNCH_KERNEL); }
-static void one_hip_sync_call(void) { hip_call(STREAM_SYNCHRONIZE); }
+static void one_hip_launch_call(void) {
+  hipModuleLaunchKernel((Function)0x7f0012345678, 256, 1, 1, 64, 1, 1, 0, STREAM, (void **)0x7ffd12345678, NULL);
+}
+static void one_hip_sync_call(void) { hipStreamSynchronize(STREAM); }
 static void one_hsa_call(void) { CALL(core, LOAD_READ_INDEX, ring); }
 
-/* Does NUMBER of `step`'s operations in bursts of 600, after as many to warm up, at most 60,000. */
-static void measure(void (*step)(void), long per_step) {
-  size_tables(2, 76, 13);
+static void stub_runtime(int amd_slots) {
+  is_submitter = 1;
+  size_tables(2, amd_slots, 13);
   core.slots[ITERATE_AGENTS] = one_agent, core.slots[AGENT_INFO] = agent_info;
   core.slots[QUEUE_CREATE] = amd.slots[INTERCEPT_CREATE] = create_queue;
   core.slots[LOAD_READ_INDEX] = read_index, core.slots[ADD_WRITE_INDEX] = add_write_index;
   core.slots[SIGNAL_STORE] = ring_doorbell, core.slots[SILENT_STORE] = store;
   amd.slots[ENABLE_PROFILER] = accept, amd.slots[INTERCEPT_REGISTER] = register_handler;
   amd.slots[SIGNAL_CREATE] = create_signal, amd.slots[DISPATCH_TIME] = dispatch_time;
-    load_agent();
   ring[BASE] = (Word)calloc(ring[SLOTS], sizeof(Packet)), ring[DOORBELL] = (Word)ring;
-  void *queue;
-  CHECK(CALL(core, QUEUE_CREATE, 1l, 16384l, 0l, 0l, 0l, 0l, 0l, &queue));
   for (int i = 0; i < 300; i++)
     memcpy(staged[i], (Packet){1ull << 48 | 256ull << 32 | 0x0b02, 65536ull << 32 | 1, 1ull << 32 | 1}, sizeof(Packet));
   ticks = clock_ns(CLOCK_BOOTTIME);
+}
+
+/* Does NUMBER of `step`'s operations in bursts of 600, after as many to warm up, at most 60,000. */
+static void measure(void (*step)(void), long per_step) {
+  stub_runtime(76);
+  load_agent();
+  void *queue;
+  CHECK(CALL(core, QUEUE_CREATE, 1l, 16384l, 0l, 0l, 0l, 0l, 0l, &queue));
   Word spent = 0;
   long done = numbers[0] < 60000 ? -numbers[0] : -60000;
   for (; done < numbers[0]; done += 600) {
@@ -182,3 +190,82 @@ SCENARIO(batched_dispatches) { measure(one_batch, 300); }
 SCENARIO(hip_launch_calls) { measure(one_hip_launch_call, 1); }
 SCENARIO(hip_sync_calls) { measure(one_hip_sync_call, 1); }
 SCENARIO(hsa_calls) { measure(one_hsa_call, 1); }
+
+/* What ROCm 10 has added, laid out as its headers say. */
+enum { COPY_TIME = 5, SET_CU_MASK = 10, SET_PRIORITY = 39, BATCH_COPY = 78, DESCRIBED_QUEUE_CREATE = 86, NEWER_SLOTS = 93 };
+enum { SIGNAL_SUBTRACT = 67, INVALID_ARGUMENT = 0x1001 };
+
+typedef struct {
+  uint16_t version, flags;
+  uint8_t engine, padding[3];
+  uint32_t ring_bytes, priority;
+  void *callback, *callback_data, *queue;
+  const uint32_t *cu_mask;
+  uint32_t type, private_bytes, cu_mask_bits, reserved[9];
+} QueueDescriptor;
+
+typedef struct {
+  uint16_t version, type, entries, traffic_class;
+  Signal *signal;
+  Word source, source_agent, destination_agent, destination, bytes, rest[9];
+} CopyOperation;
+
+static Word create_described(Word agent, QueueDescriptor *descriptor, uint32_t count) {
+  static Word plain_queue[8];
+  CHECK(!agent || count != 1);
+  descriptor->queue = descriptor->ring_bytes % 64 ? NULL : plain_queue;
+  printf("the runtime is asked for %u bytes on engine %d\n", descriptor->ring_bytes, descriptor->engine);
+  return descriptor->queue ? 0 : INVALID_ARGUMENT;
+}
+
+static Word set_priority(void *queue, uint32_t priority) { return printf("priority %u\n", priority), queue != ring; }
+
+static Word set_cu_mask(void *queue, uint32_t bits, const uint32_t *mask) {
+  return printf("mask of %u bits: %x\n", bits, *mask), queue != ring;
+}
+
+/* A copy queue, an invalid one and a compute queue in one call; then a long batch across its ring's end. */
+SCENARIO(described_queues) {
+  stub_runtime(NEWER_SLOTS);
+  amd.slots[DESCRIBED_QUEUE_CREATE] = create_described;
+  amd.slots[SET_PRIORITY] = set_priority, amd.slots[SET_CU_MASK] = set_cu_mask;
+  load_agent();
+  QueueDescriptor descriptors[] = {
+      {.version = 1, .engine = 1, .ring_bytes = 4096, .priority = 1},
+      {.version = 1, .ring_bytes = 100, .priority = 1},
+      {.version = 1, .ring_bytes = 64 * 16384, .priority = 2, .cu_mask = &(uint32_t){0xf0}, .cu_mask_bits = 32}};
+  CHECK((uint32_t)CALL(amd, DESCRIBED_QUEUE_CREATE, 1l, descriptors, 3l) != INVALID_ARGUMENT);
+  CHECK(!descriptors[0].queue || descriptors[1].queue || descriptors[2].queue != ring);
+  printf("%lu slots\n", slots_asked_for);
+  handed_over = write_index = ring[SLOTS] - 100;
+  one_batch();
+}
+
+static Word copy_time(Signal *signal, Word *times) { return times[0] = signal->start, times[1] = signal->end, 0; }
+
+static Word subtract(Signal *signal, Word amount) { return __atomic_fetch_sub(&signal->value, amount, __ATOMIC_RELEASE), 0; }
+
+static Word copy_batch(CopyOperation *operations, uint32_t count) {
+  for (uint32_t i = 0; i < count; i++) {
+    CHECK(operations[i].signal != operations[0].signal);
+    operations[i].signal->start = clock_ns(CLOCK_BOOTTIME), operations[i].signal->end = clock_ns(CLOCK_BOOTTIME);
+    subtract(operations[i].signal, 1);
+  }
+  return 0;
+}
+
+/* NUMBER batches count one signal down. Each is a copy of 1,000 bytes and a list of 20 and 300. */
+SCENARIO(batched_copies) {
+  stub_runtime(NEWER_SLOTS);
+  amd.slots[BATCH_COPY] = copy_batch, amd.slots[COPY_TIME] = copy_time, core.slots[SIGNAL_SUBTRACT] = subtract;
+  load_agent();
+  static Signal signal;
+  signal.value = 2 * numbers[0];
+  Word sources[] = {0x3000, 0x4000}, destinations[] = {0x5000, 0x6000}, agents[] = {1, 1}, sizes[] = {20, 300};
+  CopyOperation operations[] = {{1, 0, 0, 0, &signal, 0x1000, 1, 1, 0x2000, 1000, {0}},
+                                {1, 0, 2, 0, &signal, (Word)sources, 1, (Word)agents, (Word)destinations, (Word)sizes, {0}}};
+  for (int batch = 0; batch < numbers[0]; batch++)
+    CHECK(CALL(amd, BATCH_COPY, operations, 2l, 0l, NULL));
+  while (__atomic_load_n(&signal.value, __ATOMIC_ACQUIRE))
+    usleep(100);
+}

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use rocpd_spool::records::Span;
 
-use super::{original, query};
+use super::functions::original;
+use super::words::query;
 
 /// Offsets in `amd_signal_t`, which a handle points at.
 const VALUE: u64 = 8;
@@ -19,15 +20,23 @@ pub enum Clock {
     Copy,
 }
 
-/// A signal. Its methods may be used only until it is destroyed, which the `unsafe` blocks here
-/// rely on: our own signals outlive their use, and the hooks settle a borrowed one beforehand.
+/// A signal that exists, which the `unsafe` blocks here rely on: our own signals outlive their use,
+/// and the hooks settle a borrowed one before it is destroyed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Signal(pub u64);
+pub struct Signal(u64);
 
 impl Signal {
+    /// # Safety
+    /// `handle` is null or one that the program has passed to the runtime as a signal. The result
+    /// is not read or changed once that is destroyed.
     #[inline]
-    pub fn non_null(handle: u64) -> Option<Self> {
+    pub unsafe fn new(handle: u64) -> Option<Self> {
         (handle != 0).then_some(Self(handle))
+    }
+
+    #[inline]
+    pub fn handle(self) -> u64 {
+        self.0
     }
 
     /// A signal at 1 that raises no interrupt.
@@ -62,14 +71,19 @@ impl Signal {
     /// Makes one of our own signals as good as new.
     pub fn rearm(self) {
         self.field(END_TICK).store(0, Relaxed);
-        // SAFETY: see the type.
-        unsafe { original::hsa_signal_silent_store_screlease(self.0, 1) };
+        self.arm_for(1);
     }
 
-    /// Does to it what finished work would.
-    pub fn complete(self) {
+    /// Makes one of our own signals wait for this many pieces of work.
+    pub fn arm_for(self, pieces: u32) {
         // SAFETY: see the type.
-        unsafe { original::hsa_signal_subtract_screlease(self.0, 1) };
+        unsafe { original::hsa_signal_silent_store_screlease(self.0, pieces.into()) };
+    }
+
+    /// Does to it what this many finished pieces of work would.
+    pub fn complete(self, pieces: u32) {
+        // SAFETY: see the type.
+        unsafe { original::hsa_signal_subtract_screlease(self.0, pieces.into()) };
     }
 
     /// When the work ran, unless the runtime has no credible times for it.

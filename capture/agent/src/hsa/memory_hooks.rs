@@ -3,31 +3,40 @@
 use rocpd_spool::now_ns;
 use rocpd_spool::records::{Allocation, MemoryLevel, MemoryOperation, NO_AGENT, Span};
 
-use super::succeeded;
-use crate::context::Context;
+use crate::context::{Context, Deed};
 use crate::gpu::{self, Gpu};
+use crate::runtime::succeeded;
 
 /// Runs `call`, and if it succeeds records what `describe` says that it did.
 fn tracing(call: impl FnOnce() -> u64, describe: impl FnOnce(&Gpu) -> Allocation) -> u64 {
     let (start, status, end) = (now_ns(), call(), now_ns());
-    let context = Context::get();
-    if let Some(gpu) = gpu::get().filter(|_| succeeded(status))
-        && let Some(attribution) = context.attribute(start, None)
-    {
-        let parent_stack_id = context.stacks(|stacks| stacks.parent()).unwrap_or(0);
-        let span = Span { start, end };
-        context.emit(Allocation { origin: attribution.origin, parent_stack_id, span, ..describe(gpu) });
-    }
+    gpu::tracing(|gpu| {
+        let context = Context::get();
+        if succeeded(status)
+            && let Some(attribution) = context.attribute(start, Deed::Allocation)
+        {
+            let parent_stack_id = context.stacks(|stacks| stacks.parent()).unwrap_or(0);
+            let span = Span { start, end };
+            context.emit(Allocation { origin: attribution.origin, parent_stack_id, span, ..describe(gpu) });
+        }
+    });
     status
 }
 
-/// `result` is where `call` writes the address or handle.
-fn allocating(level: MemoryLevel, pool: u64, bytes: u64, result: u64, call: impl FnOnce() -> u64) -> u64 {
+/// # Safety
+/// If `call` succeeds, it has written the address or handle to `result`.
+unsafe fn allocating(
+    level: MemoryLevel,
+    pool: u64,
+    bytes: u64,
+    result: u64,
+    call: impl FnOnce() -> u64,
+) -> u64 {
     tracing(call, |gpu| Allocation {
         operation: MemoryOperation::Allocate,
         level,
         agent: gpu.agents.owner_of(pool),
-        // SAFETY: the call has just written it.
+        // SAFETY: the caller's promise.
         address: unsafe { *(result as *const u64) },
         bytes,
         ..Allocation::default()
@@ -44,17 +53,21 @@ fn freeing(level: MemoryLevel, address: u64, call: impl FnOnce() -> u64) -> u64 
 
 hooks! {
     fn hsa_memory_allocate(region, bytes, result) {
-        allocating(MemoryLevel::Real, region, bytes, result, || forward!(hsa_memory_allocate(region, bytes, result)))
+        let call = || forward!(hsa_memory_allocate(region, bytes, result));
+        // SAFETY: the function's contract.
+        unsafe { allocating(MemoryLevel::Real, region, bytes, result, call) }
     }
 
     fn hsa_amd_memory_pool_allocate(pool, bytes, flags, result) {
         let call = || forward!(hsa_amd_memory_pool_allocate(pool, bytes, flags, result));
-        allocating(MemoryLevel::Real, pool, bytes, result, call)
+        // SAFETY: the function's contract.
+        unsafe { allocating(MemoryLevel::Real, pool, bytes, result, call) }
     }
 
     fn hsa_amd_vmem_handle_create(pool, bytes, kind, flags, result) {
         let call = || forward!(hsa_amd_vmem_handle_create(pool, bytes, kind, flags, result));
-        allocating(MemoryLevel::Virtual, pool, bytes, result, call)
+        // SAFETY: the function's contract.
+        unsafe { allocating(MemoryLevel::Virtual, pool, bytes, result, call) }
     }
 
     fn hsa_memory_free(address) {

@@ -5,7 +5,8 @@ use std::ffi::{CStr, CString};
 use rocpd_spool::records::{self, AgentKind, NO_AGENT};
 use rustc_hash::FxHashMap;
 
-use super::{collect, original, query};
+use super::functions::original;
+use super::words::{collect, query};
 use crate::session::Session;
 
 const NAME: u64 = 0;

@@ -6,25 +6,40 @@
 use rocpd_spool::records::{Origin, ProducerKind};
 use rustc_hash::FxHashMap;
 
-use super::signals::{Producer, Timer, Watched};
-use super::{Ledger, Packet, Place};
-use crate::hsa::{Clock, Signal};
+use super::events::Events;
+use super::packet::Packet;
+use super::signals::{Producer, Signals, Timer, Watched};
+use crate::context::Place;
+use crate::runtime::{Clock, Signal};
 
 const UNKNOWN: Producer = Producer { kind: ProducerKind::Unknown, id: 0, place: None };
 
-pub struct Link {
+struct Link {
     orphan: Option<Signal>,
-    pub producer: Producer,
+    producer: Producer,
 }
 
 #[derive(Default)]
-pub struct Barriers {
+struct Barriers {
     links: FxHashMap<Place, Vec<Link>>,
     orphans: FxHashMap<Signal, Vec<(Place, Origin)>>,
     spare: Vec<Vec<Link>>,
 }
 
+/// All that ties work on one queue to work on another.
+#[derive(Default)]
+pub struct Ledger {
+    pub(super) signals: Signals,
+    barriers: Barriers,
+    pub events: Events,
+}
+
 impl Ledger {
+    /// What the barrier at `place` waits for.
+    pub(super) fn awaited_by(&self, place: Place) -> impl Iterator<Item = Producer> {
+        self.barriers.links.get(&place).into_iter().flatten().map(|link| link.producer)
+    }
+
     /// Notes what the barrier at `place` waits for.
     pub(super) fn add_barrier(&mut self, place: Place, origin: Origin, packet: &Packet) {
         let mut links = self.barriers.spare.pop().unwrap_or_default();
@@ -49,7 +64,7 @@ impl Ledger {
         signal: Signal,
         producer: Producer,
         clock: Clock,
-        is_barrier: bool,
+        pieces: u32,
     ) -> Option<Timer> {
         for (barrier, origin) in self.barriers.orphans.remove(&signal).into_iter().flatten() {
             // Work cannot precede a barrier that it follows in its queue.
@@ -62,7 +77,7 @@ impl Ledger {
                 self.events.link(barrier, origin, producer.place);
             }
         }
-        self.signals.borrow(watched, signal, producer, clock, is_barrier)
+        self.signals.borrow(watched, signal, producer, clock, pieces)
     }
 
     /// Forgets the barrier at `place`, after showing `visit` all that it waited for.
