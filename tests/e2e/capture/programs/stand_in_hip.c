@@ -54,15 +54,17 @@ static __attribute__((noipa)) Slot slot_of(Table *(*table)(void), int slot) { re
 #define SLOT(table, slot) table()->slots[slot]
 #endif
 
+#define CALL(table, slot, types, ...) return ((int(*) types)SLOT(table, slot))(__VA_ARGS__)
+
 const char *hipApiName(void) { return "unknown"; }
-int __hipRegisterFatBinary(Word data) { return SLOT(compiler, 2)(data); }
-int __hipUnregisterFatBinary(Word modules) { return SLOT(compiler, 8)(modules); }
-int hipDeviceSynchronize(void) { return SLOT(runtime, 66)(); }
-int hipEventRecord(Word event, Word stream) { return SLOT(runtime, 81)(event, stream); }
-int hipGetLastError(void) { return SLOT(runtime, 109)(); }
-int hipMalloc(Word result, Word bytes) { return SLOT(runtime, 215)(result, bytes); }
-int hipStreamSynchronize(Word stream) { return SLOT(runtime, 346)(stream); }
-int hipStreamWaitEvent(Word stream, Word event, Word flags) { return SLOT(runtime, 348)(stream, event, flags); }
+int __hipRegisterFatBinary(Word data) { CALL(compiler, 2, (Word), data); }
+int __hipUnregisterFatBinary(Word modules) { CALL(compiler, 8, (Word), modules); }
+int hipDeviceSynchronize(void) { CALL(runtime, 66, (void)); }
+int hipEventRecord(Word event, Word stream) { CALL(runtime, 81, (Word, Word), event, stream); }
+int hipGetLastError(void) { CALL(runtime, 109, (void)); }
+int hipMalloc(Word result, Word bytes) { CALL(runtime, 215, (Word, Word), result, bytes); }
+int hipStreamSynchronize(Word stream) { CALL(runtime, 346, (Word), stream); }
+int hipStreamWaitEvent(Word stream, Word event, Word flags) { CALL(runtime, 348, (Word, Word, Word), stream, event, flags); }
 
 int hipModuleLaunchKernel(Word function, Word x, Word y, Word z, Word width, Word height, Word depth, Word shared,
                           Word stream, Word arguments, Word extra) {
