@@ -43,6 +43,11 @@ pub(super) fn by_head(head: &[u8]) -> Option<InputProblem> {
             "a CSV of totals from rocprof v1 or rocprofv3",
             "give a file with the records themselves, such as rocprofv3's kernel_trace.csv",
         )
+    } else if !is_json && has_columns(&["Correlation_Id"]) {
+        problem(
+            "a CSV file of rocprofv3's that lacks columns, or is of an unknown kind",
+            "give the trace of kernels, calls, copies or counters as rocprofv3 wrote it",
+        )
     } else {
         return None;
     })

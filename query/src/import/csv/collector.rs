@@ -168,7 +168,9 @@ impl Collector {
     }
 
     fn text(&mut self, table: &Table, column: Column) -> i64 {
-        match table.text(column) {
+        // What `rocpd convert` wrote keeps its spaces, as they belong to a marker's message.
+        let is_exact = table.header.names[0] == "guid";
+        match if is_exact { table.text(column) } else { table.text(column).trim_ascii() } {
             b"" => NONE,
             raw => self.texts.id(raw, without_formula_guard),
         }

@@ -181,7 +181,7 @@ impl Table {
         if text.is_empty() {
             return Ok(NONE);
         }
-        let whole = || text.strip_suffix(b".0").or(text.strip_suffix(b",0")).and_then(integer);
+        let whole = || text.strip_suffix(b",0").and_then(integer);
         integer(text).or_else(whole).ok_or_else(|| {
             let is_rounded =
                 text.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e')) && self.real(column).is_ok();

@@ -20,7 +20,9 @@ pub fn unescape(inner: &[u8]) -> String {
 /// A decimal or hexadecimal integer, in quotes or not. One from 2^63 on wraps, as addresses are stored.
 #[inline]
 pub fn integer(value: &[u8]) -> Option<i64> {
-    match unquote(value) {
+    let text = unquote(value);
+    // Tools that pass a trace through a data frame write 4 as `4.0`.
+    match text.strip_suffix(b".0").unwrap_or(text) {
         [b'-', digits @ ..] => 0_i64.checked_sub_unsigned(decimal(digits)?),
         [b'0', b'x', digits @ ..] => {
             u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok().map(u64::cast_signed)
@@ -93,7 +95,7 @@ mod tests {
 
     #[test]
     fn integers_use_all_64_bits() {
-        let texts = ["18446744073709551615", "-1", "\"0x10\"", "\"7\"", "1.5", "", "18446744073709551616"];
+        let texts = ["18446744073709551615", "-1", "\"0x10\"", "7.0", "1.5", "", "18446744073709551616"];
         assert_eq!(
             texts.map(|it| integer(it.as_bytes())),
             [Some(-1), Some(-1), Some(16), Some(7), None, None, None]

@@ -57,7 +57,7 @@ impl Facts {
 
     /// The rank in the job of the part of the file that its events call `rank`.
     fn job_rank(&self, rank: i64) -> Option<i64> {
-        known(rank).or(self.header["distributedInfo"]["rank"].as_i64()).filter(|&rank| rank >= 0)
+        known(rank).or(whole_number(&self.header["distributedInfo"]["rank"])).filter(|&rank| rank >= 0)
     }
 }
 
@@ -73,7 +73,7 @@ pub(super) fn import(content: impl Read, target: &Path, monitor: &Monitor) -> Re
         )
         .into());
     }
-    let base_time_ns = header["baseTimeNanoseconds"].as_i64().unwrap_or_default();
+    let base_time_ns = whole_number(&header["baseTimeNanoseconds"]).unwrap_or_default();
     let facts = Facts { header, base_time_ns, texts, collectives, has_impossible_block };
     let mut shared = Fingerprint::default();
     facts.texts.texts().for_each(|text| shared.add_text(text.as_bytes()));
@@ -175,6 +175,11 @@ fn read_events(
         }
         is_first = false;
     }
+}
+
+/// Tools that rewrite a trace may turn a number into a real or a string.
+fn whole_number(value: &Value) -> Option<i64> {
+    value.as_i64().or(value.as_f64().map(|real| real as i64)).or_else(|| value.as_str()?.parse().ok())
 }
 
 /// The rank goes where a traced process would have it.
