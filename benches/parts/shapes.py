@@ -18,11 +18,12 @@ JOINS = {
 }
 # A range for each kernel, and one around them all.
 NESTED = """
-    INSERT INTO rocpd_string{0} (id, string) VALUES (-1, 'MARKER_CORE_RANGE_API');
-    INSERT INTO rocpd_event{0} (id, category_id, extdata) VALUES (-1, -1, '{{"message": "range"}}');
+    INSERT OR IGNORE INTO rocpd_string{0} (string) VALUES ('MARKER_CORE_RANGE_API');
+    INSERT INTO rocpd_event{0} (id, category_id, extdata)
+        SELECT -1, id, '{{"message": "range"}}' FROM rocpd_string{0} WHERE string = 'MARKER_CORE_RANGE_API';
     INSERT INTO rocpd_region{0} (nid, pid, tid, start, end, name_id, event_id)
-        SELECT nid, pid, tid, start, end, -1, -1 FROM rocpd_kernel_dispatch{0}
-        UNION ALL SELECT nid, pid, tid, min(start), max(end), -1, -1 FROM rocpd_kernel_dispatch{0}"""
+        SELECT nid, pid, tid, start, end, 1, -1 FROM rocpd_kernel_dispatch{0}
+        UNION ALL SELECT nid, pid, tid, min(start), max(end), 1, -1 FROM rocpd_kernel_dispatch{0}"""
 MANY_QUEUES = f"""
     INSERT INTO rocpd_info_queue{{0}} (id, nid, pid)
         SELECT DISTINCT 1000 + id % {QUEUES}, nid, pid FROM rocpd_kernel_dispatch{{0}};

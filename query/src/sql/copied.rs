@@ -3,13 +3,15 @@
 //! Nothing says what their values are, so SQLite reads them, into a table of the session when a statement first needs it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rocpd_schema::{StoredColumn, quote_identifier, records};
 use rusqlite::Connection;
 
 use super::namespace::SOURCE_ENDING;
 use super::plain_error;
-use crate::{Input, Result, Trace};
+use crate::trace::Part;
+use crate::{Result, RowKind, Trace};
 
 /// Rows between two looks at whether the query was cancelled.
 const CANCEL_INTERVAL: usize = 10_000;
@@ -22,7 +24,7 @@ pub struct CopiedTable<'a> {
 
 /// The table in one recording.
 struct Member<'a> {
-    input: &'a Input,
+    part: &'a Part,
     name: &'a str,
     columns: &'a [StoredColumn],
 }
@@ -33,7 +35,7 @@ impl<'a> CopiedTable<'a> {
         let mut members: BTreeMap<String, Vec<Member<'a>>> = BTreeMap::new();
         for part in trace.parts.iter() {
             for table in &part.recording().other_tables {
-                let member = Member { input: &part.input, name: &table.name, columns: &table.columns };
+                let member = Member { part, name: &table.name, columns: &table.columns };
                 members
                     .entry(table.stem.as_ref().unwrap_or(&table.name).to_ascii_lowercase())
                     .or_default()
@@ -46,9 +48,9 @@ impl<'a> CopiedTable<'a> {
     /// The base table of this name, if a recording has added columns to it.
     pub fn widened(trace: &'a Trace, name: &str) -> Option<Self> {
         let table = records::tables().find(|table| table.name == name)?;
-        let member = |part: &'a std::sync::Arc<crate::trace::Part>| {
+        let member = |part: &'a Arc<Part>| {
             let stored = part.recording().stored(table)?;
-            Some(Member { input: &part.input, name: &stored.name, columns: &stored.columns })
+            Some(Member { part, name: &stored.name, columns: &stored.columns })
         };
         let members: Vec<_> = trace.parts.iter().filter_map(member).collect();
         let mut columns = members.iter().flat_map(|member| member.columns);
@@ -116,10 +118,10 @@ impl<'a> CopiedTable<'a> {
     }
 
     fn copy(&self, member: &Member<'_>, db: &Connection) -> Result<()> {
-        let unreadable = |error: rusqlite::Error| member.input.blame(error.into());
+        let unreadable = |error: rusqlite::Error| member.part.input.blame(error.into());
         let names: Vec<String> = member.columns.iter().map(|column| quote_identifier(&column.name)).collect();
         let (list, places) = (names.join(", "), vec!["?"; names.len()].join(", "));
-        let input = member.input.connect()?;
+        let input = member.part.input.connect()?;
         let mut select = input
             .prepare(&format!("SELECT {list} FROM {}", quote_identifier(member.name)))
             .map_err(unreadable)?;
@@ -127,6 +129,10 @@ impl<'a> CopiedTable<'a> {
             .prepare(&format!("INSERT INTO main.{} ({list}) VALUES ({places})", self.source()))
             .map_err(plain_error)?;
         let window = self.trace.window().zip(self.time_columns(member));
+        let excerpt = self.trace.excerpt(&member.part.recording().guid);
+        let kind =
+            records::tables().find(|table| table.name == self.name).map_or(RowKind::OnHost, RowKind::of);
+        let id = member.columns.iter().position(|column| column.name == "id");
         let (mut rows, mut count) = (select.raw_query(), 0);
         while let Some(row) = rows.next().map_err(unreadable)? {
             if count % CANCEL_INTERVAL == 0 {
@@ -134,10 +140,11 @@ impl<'a> CopiedTable<'a> {
             }
             count += 1;
             let is_kept = window.is_none_or(|(window, (start, end))| {
-                row.get(start)
-                    .ok()
-                    .zip(row.get(end).ok())
-                    .is_some_and(|(start, end)| window.keeps(start, end))
+                let number = |place: usize| row.get(place).unwrap_or(0);
+                match excerpt {
+                    Some(excerpt) => excerpt.keeps(kind, number(start), number(end), id.map_or(0, number)),
+                    None => window.keeps(number(start), number(end)),
+                }
             });
             if is_kept {
                 (0..names.len())
