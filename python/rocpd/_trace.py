@@ -31,15 +31,24 @@ def open(
     end_marker: str | None = None,
     inclusive: bool = True,
     memory_limit: int | None = None,
+    phase: str | None = None,
+    steps: int | range | str | None = None,
+    range: str | None = None,
+    step: str | None = None,
 ) -> Trace:
     """Opens databases, patterns, directories or packages as one trace.
 
-    The window is that of `Trace.window`. Sorting goes on in `TMPDIR` past `memory_limit` bytes.
+    The window is that of `Trace.window`, and the part of the program that of `Trace.select`.
+    Sorting goes on in `TMPDIR` past `memory_limit` bytes.
     """
     trace = Trace(_native.open_trace(path_list(paths), memory_limit))
-    if start is end is start_marker is end_marker is None:
+    if not (start is end is start_marker is end_marker is None):
+        trace = trace.window(
+            start, end, start_marker=start_marker, end_marker=end_marker, inclusive=inclusive
+        )
+    if phase is steps is range is None:
         return trace
-    return trace.window(start, end, start_marker=start_marker, end_marker=end_marker, inclusive=inclusive)
+    return trace.select(phase=phase, steps=steps, range=range, step=step)
 
 
 def short_name(name: str) -> str:
@@ -100,6 +109,22 @@ class Trace(Exports):
         ends = _end("start", start, start_marker), _end("end", end, end_marker)
         return Trace(_native.within(self._handle, *ends, not inclusive), self._told)
 
+    def select(
+        self,
+        *,
+        phase: str | None = None,
+        steps: int | range | str | None = None,
+        range: str | None = None,
+        step: str | None = None,
+    ) -> Trace:
+        """Only a phase, some steps, or the ranges of one name, with the GPU work launched there.
+
+        Steps have the numbers of the table `iterations`: `3`, `range(3, 8)`, or `"3-7"` as on the
+        command line. `step` names the marker of a step.
+        """
+        part = {"phase": phase, "steps": _step_numbers(steps), "range": range, "step": step}
+        return Trace(_native.select(self._handle, part), self._told)
+
     def table(self, name: str, columns: Iterable[str] | None = None, *, sort: bool = False) -> pa.Table:
         """A whole table. Columns that are left out cost nothing; `sort` orders by recording and start."""
         table = _native.read_table(self._handle, _choice(name, columns, sort))
@@ -144,9 +169,12 @@ class Trace(Exports):
         )
         return _summary.add_up([_native.summary_part(self._handle, choices)], choices)
 
-    def overviews(self) -> list[Overview]:
-        """What `rocpd analyze` finds, for each recording in the order of their guids."""
-        return _native.overviews(self._handle)
+    def overviews(self, step: str | None = None) -> list[Overview]:
+        """What `rocpd analyze` finds, for each recording in the order of their guids.
+
+        `step` names the marker of a step.
+        """
+        return _native.overviews(self._handle, step)
 
     def what_if(self, scale: Mapping[str, float] | None = None, *, launch_overhead: bool = True) -> WhatIf:
         """Predicts the run with some durations scaled: `{"gemm*": 0.5}` halves those kernels."""
@@ -188,6 +216,14 @@ def _end(side: str, time: Time | None, marker: str | None) -> tuple[str | None, 
     if marker is not None:
         raise ValueError(f"give {side} or {side}_marker, not both")
     return str(operator.index(time) if isinstance(time, SupportsIndex) else time), None
+
+
+def _step_numbers(steps: int | range | str | None) -> str | None:
+    if not isinstance(steps, range):
+        return None if steps is None else str(steps)
+    if not steps or steps.step != 1:
+        raise ValueError(f"steps must follow each other, and {steps} has none that do")
+    return f"{steps[0]}-{steps[-1]}"
 
 
 def _choice(name: str, columns: Iterable[str] | None, sort: bool) -> _native.Choice:

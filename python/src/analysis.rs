@@ -63,8 +63,11 @@ pub fn add_summaries(
 }
 
 #[pyfunction]
-pub fn overviews(py: Python<'_>, trace: &Opened) -> PyResult<Json<Vec<Overview>>> {
-    call(py, trace.monitor(), || Ok(Json(trace.job.overviews()?)))
+pub fn overviews(py: Python<'_>, trace: &Opened, step: Option<&str>) -> PyResult<Json<Vec<Overview>>> {
+    let job = &trace.job;
+    call(py, trace.monitor(), || {
+        Ok(Json(step.map_or_else(|| job.overviews(), |step| job.overviews_by(step))?))
+    })
 }
 
 #[pyfunction]

@@ -37,8 +37,8 @@ mod native {
     use crate::sql::{connect, next_rows, query_rows, query_table};
     #[pymodule_export]
     use crate::trace::{
-        count, expand_inputs, facts, next_batch, notices, open_trace, paths, read_table, recordings, span,
-        start_stream, tables, within,
+        count, expand_inputs, facts, next_batch, notices, open_trace, paths, read_table, recordings, select,
+        span, start_stream, tables, within,
     };
 
     #[pymodule_export]

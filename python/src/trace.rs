@@ -6,13 +6,14 @@ use std::sync::{Mutex, PoisonError};
 
 use arrow_array::RecordBatch;
 use pyo3::prelude::*;
-use rocpd_analysis::Job;
+use rocpd_analysis::{Job, Selection};
 use rocpd_query::{Batches, Bound, Monitor, OpenOptions, Scan, Trace, Window};
 
 use crate::arrow::Table;
 use crate::call::call;
 use crate::error::Result;
 use crate::gather::Gather;
+use crate::json::Json;
 
 /// A trace with the tables of the analysis, and the job whose graphs answer every question about it.
 #[pyclass(frozen, name = "Trace")]
@@ -146,5 +147,23 @@ pub fn next_batch(py: Python<'_>, stream: &Stream) -> PyResult<Option<Table>> {
     call(py, &stream.monitor, || {
         let batch = stream.batches.lock().unwrap_or_else(PoisonError::into_inner).next().transpose()?;
         Ok(batch.as_ref().map(Gather::one).transpose()?.map(Table))
+    })
+}
+
+#[derive(serde::Deserialize)]
+pub struct Part {
+    phase: Option<String>,
+    steps: Option<String>,
+    range: Option<String>,
+    step: Option<String>,
+}
+
+#[pyfunction]
+pub fn select(py: Python<'_>, trace: &Opened, part: Json<Part>) -> PyResult<Opened> {
+    call(py, trace.monitor(), || {
+        let (part, mut selection) = (part.0, Selection::default());
+        selection.steps = part.steps.map(|steps| steps.parse()).transpose()?;
+        (selection.phase, selection.range, selection.step_marker) = (part.phase, part.range, part.step);
+        Ok(Opened::new(&selection.apply(trace.job.trace())?))
     })
 }

@@ -9,6 +9,7 @@ mod idle;
 mod invariants;
 mod memory;
 mod occupancy;
+mod phases;
 mod ranks;
 mod real_traces;
 mod simulated;

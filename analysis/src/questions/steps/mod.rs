@@ -229,6 +229,12 @@ impl Analysis {
             let end = if goes_on { next_launch } else { next_launch.min(span.end) };
             Step::new(span, Span { start: launches[turn.start].0, end }, turn.clone(), None)
         };
-        one_after_another(with_work, self.graph.span()).enumerate().map(step).collect()
+        // The host may launch the first step while the GPU is still busy with the set-up.
+        let first = turns.first().map_or(0, |turn| turn.start);
+        let set_up_end = launches[..first].iter().map(|&(_, id)| records.work[id].end).max();
+        let first_start = launches.get(first).map(|&(_, id)| records.work[id].start);
+        let run = self.graph.span();
+        let start = set_up_end.min(first_start).unwrap_or(run.start).clamp(run.start, run.end);
+        one_after_another(with_work, Span { start, ..run }).enumerate().map(step).collect()
     }
 }
