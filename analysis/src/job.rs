@@ -56,8 +56,15 @@ impl Job {
         })
     }
 
+    /// The same job, for a caller that has only one question, and so no use for the graphs afterwards.
+    pub fn keeping_no_graphs(&self) -> Self {
+        // A lone graph is in memory while it is asked, so keeping it costs nothing.
+        let room = if self.recordings.len() == 1 { u64::MAX } else { 0 };
+        Self { collectives: Arc::clone(&self.collectives), ..Self::keeping(&self.trace, room) }
+    }
+
     /// A job that is asked one thing, and so frees each graph once it has answered.
-    pub fn for_one_question(trace: &Trace) -> Self {
+    pub(crate) fn for_one_question(trace: &Trace) -> Self {
         Self::keeping(trace, 0)
     }
 

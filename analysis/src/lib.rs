@@ -42,7 +42,8 @@ pub use questions::overview::{
 };
 pub use questions::path::PathKind;
 pub use questions::ranks::{
-    Culprit, CulpritKind, Lateness, MatchedBy, Rank, RankProfile, Ranks, TimeSplit, rank_profiles, ranks,
+    Alignment, Culprit, CulpritKind, Lateness, MatchedBy, Rank, RankProfile, Ranks, TimeSplit, rank_profiles,
+    ranks,
 };
 pub use questions::steps::{Iteration, Phase, Selection, StepNumbers, StepTimes, Steps};
 pub use questions::totals::Totals;

@@ -57,6 +57,7 @@ class Exports(ABC):
         annotate_pmc: bool = False,
         annotate_kfd: bool = True,
         dependencies: bool = True,
+        align_clocks: bool = False,
         compress: bool = False,
         split_size: int | None = None,
     ) -> list[Path]:

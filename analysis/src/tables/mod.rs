@@ -4,6 +4,7 @@
 
 mod columns;
 mod lookups;
+mod shares;
 
 use std::sync::Arc;
 

@@ -1,7 +1,8 @@
 //! A Hive-partitioned dataset: `<view>/run=<run>/rank=<rank>/<guid>.parquet`.
 //!
 //! A file's path and bytes depend on its recording alone. So nodes that convert different ranks
-//! never touch the same file, and a retry replaces a file with an equal one.
+//! never touch the same file, and a retry replaces a file with an equal one. Only the tables that
+//! join the ranks depend on which others are converted with it.
 
 use std::path::Path;
 
@@ -33,12 +34,11 @@ pub fn write_dataset(
         let rank = escape(process.and_then(|process| process.rank).as_deref().unwrap_or(SOLE_RANK));
         let guid: String = recording.recordings().map(|recording| escape(&recording.guid)).collect();
         let file = format!("run={}/rank={rank}/{guid}.parquet", escape(run));
-        Container::Parquet.export(&rocpd_analysis::with_tables(recording), &tables, staging, |view| {
-            directory.join(view).join(&file)
-        })
+        Container::Parquet.export(&recording, &tables, staging, |view| directory.join(view).join(&file))
     };
     let mut written = Written::default();
-    in_order(trace.split(), write, |part| {
+    let recordings = rocpd_analysis::Job::of(trace).keeping_no_graphs().split_with_tables(&tables);
+    in_order(recordings.map_err(rocpd_query::Error::from)?, write, |part| {
         written += part;
         Ok(())
     })?;

@@ -67,6 +67,8 @@ pub enum Work {
 pub struct Dependents {
     pub producers: Ends,
     pub consumers: Ends,
+    /// Those that reach a row at its end.
+    pub waiters: Ends,
 }
 
 #[derive(Clone)]
@@ -87,6 +89,13 @@ impl Arrows {
     pub fn reserve(&mut self, count: usize) -> FlowId {
         self.next += count as FlowId;
         self.next - count as FlowId
+    }
+
+    /// From one kernel to another that had begun before it. Each is a recording and a row id.
+    pub fn add_arrival(&mut self, last: (usize, i64), waiter: (usize, i64)) {
+        let flow = self.reserve(1);
+        self.dependencies.entry((last.0, Work::Kernel)).or_default().producers.add(last.1, flow);
+        self.dependencies.entry((waiter.0, Work::Kernel)).or_default().waiters.add(waiter.1, flow);
     }
 
     pub fn add_dependency(&mut self, recording: usize, producer: (Work, i64), consumer: (Work, i64)) {

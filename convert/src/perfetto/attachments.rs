@@ -23,8 +23,8 @@ pub struct Feed {
 
 impl Feed {
     pub fn open(trace: &Trace, roster: &Roster, Attachment { view, name }: Attachment) -> Result<Self> {
-        let scan = roster.scan(trace, view, &[name, "value", "start", "event_id"]);
-        Ok(Self { batches: Box::new(scan.batches()?.fuse()), held: VecDeque::new() })
+        let scan = roster.aligned_scan(trace, view, &[name, "value", "start", "event_id"])?;
+        Ok(Self { batches: Box::new(scan.fuse()), held: VecDeque::new() })
     }
 
     /// The rows that start within `starts`. Calls have to come in the order of the scan.

@@ -155,15 +155,7 @@ impl Block {
     /// Its end follows at once. Perfetto sorts by time, and keeps the order of events that tie.
     #[inline(always)]
     pub fn slice(&mut self, track: u64, start: i64, end: Option<i64>, fill: impl FnOnce(&mut Event<'_>)) {
-        self.events.long_message(trace::PACKET, |fields| {
-            stamp(fields, start);
-            fields.number(packet::SEQUENCE_FLAGS, packet::NEEDS_INTERNED_STRINGS);
-            fields.long_message(packet::TRACK_EVENT, |wire| {
-                wire.number(event::TYPE, if end.is_some() { event::TYPE_BEGIN } else { event::TYPE_INSTANT });
-                wire.number(event::TRACK, track);
-                fill(&mut Event { wire, strings: &mut self.strings });
-            });
-        });
+        self.event(track, start, if end.is_some() { event::TYPE_BEGIN } else { event::TYPE_INSTANT }, fill);
         if let Some(end) = end {
             self.events.message(trace::PACKET, |fields| {
                 stamp(fields, end);
@@ -171,6 +163,32 @@ impl Block {
             });
         }
         self.passed(start);
+    }
+
+    /// A slice that `flow` reaches at its end, so that the source may start after it does.
+    pub fn awaiting_slice(
+        &mut self,
+        track: u64,
+        span: rocpd_query::Span,
+        flow: u64,
+        fill: impl FnOnce(&mut Event<'_>),
+    ) {
+        self.event(track, span.start, event::TYPE_BEGIN, fill);
+        self.event(track, span.end, event::TYPE_END, |event| event.arrow_in(flow));
+        self.passed(span.start);
+    }
+
+    #[inline(always)]
+    fn event(&mut self, track: u64, time: i64, kind: u64, fill: impl FnOnce(&mut Event<'_>)) {
+        self.events.long_message(trace::PACKET, |fields| {
+            stamp(fields, time);
+            fields.number(packet::SEQUENCE_FLAGS, packet::NEEDS_INTERNED_STRINGS);
+            fields.long_message(packet::TRACK_EVENT, |wire| {
+                wire.number(event::TYPE, kind);
+                wire.number(event::TRACK, track);
+                fill(&mut Event { wire, strings: &mut self.strings });
+            });
+        });
     }
 
     pub fn counter(&mut self, track: u64, time: i64, value: f64) {

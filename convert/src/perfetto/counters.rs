@@ -1,7 +1,7 @@
 //! The counter tracks: bytes being copied, memory held, hardware counters and sampled metrics.
 
 use arrow_array::RecordBatch;
-use rocpd_query::{Columns, Scan, in_order};
+use rocpd_query::{Batches, Columns, in_order};
 use rustc_hash::FxHashMap;
 
 use super::block::{Block, Encoding, Placement};
@@ -19,7 +19,7 @@ pub fn write(pass: &mut Pass<'_>, sink: Sink<'_>) -> Result<()> {
     let Pass { trace, tracks, windows, encoding, metric_events, .. } = pass;
     let mut plot =
         |view, columns: &[&str], add: &mut (dyn FnMut(&RecordBatch, &mut Chart) -> Plotted + Send)| {
-            let scan = tracks.roster.scan(trace, view, &[&["pid"], columns].concat());
+            let scan = tracks.roster.aligned_scan(trace, view, &[&["pid"], columns].concat())?;
             plot(scan, Chart::new(tracks, windows), *encoding, add, sink)
         };
     plot("memory_copies", &["dst_agent_abs_index", "start", "end", "size"], &mut copies)?;
@@ -39,7 +39,7 @@ pub fn write(pass: &mut Pass<'_>, sink: Sink<'_>) -> Result<()> {
 }
 
 fn plot(
-    scan: Scan,
+    scan: Batches,
     mut chart: Chart<'_, '_>,
     encoding: Encoding,
     add: &mut (dyn FnMut(&RecordBatch, &mut Chart) -> Plotted + Send),
@@ -57,7 +57,7 @@ fn plot(
         }
         Ok(jobs)
     };
-    let batches = scan.batches()?.map(|batch| batch.map(Some)).chain([Ok(None)]);
+    let batches = scan.map(|batch| batch.map(Some)).chain([Ok(None)]);
     let encode = |(placement, points): (Placement, Vec<Point>)| {
         let mut block = Block::new(encoding, points.len() * BYTES_PER_POINT);
         points.iter().for_each(|point| block.counter(point.track, point.time, point.value));

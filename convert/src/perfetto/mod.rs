@@ -58,6 +58,8 @@ pub struct PerfettoOptions {
     pub dependencies: bool,
     /// Whether there are tracks for the critical path and for idle gaps.
     pub analysis: bool,
+    /// Whether all ranks are put on the first one's clock, with arrows from the last to arrive at a collective.
+    pub align_clocks: bool,
     /// Whether the packets are compressed.
     pub compress: bool,
     /// The most bytes, before compression, of one file. A larger trace is cut into windows of time.
@@ -74,6 +76,7 @@ impl Default for PerfettoOptions {
             annotate_kfd: true,
             dependencies: true,
             analysis: false,
+            align_clocks: false,
             compress: false,
             split_size: None,
         }
@@ -94,6 +97,7 @@ pub fn write_perfetto(
         Some(limit) => export.fit(limit.get())?,
         None => Default::default(),
     };
+    notices.extend(export.roster.alignment.iter().flat_map(|it| it.notices()).cloned());
     let mut parts = Parts::reserve(windows.count(), destination, staging)?;
     let encoding = Encoding { compress: options.compress, weighing_grain: None };
     notices.extend(export.run(&windows, encoding, &mut |block| parts.write(block))?);
@@ -112,11 +116,19 @@ struct Export {
 
 impl Export {
     fn prepare(trace: &Trace, options: &PerfettoOptions) -> Result<Self> {
-        let (roster, layers) = (Roster::read(trace, options.naming.agent_index)?, Layer::all(options));
+        let (mut roster, layers) = (Roster::read(trace, options.naming.agent_index)?, Layer::all(options));
         let first_ids = FirstIds::of(trace);
         let mut dependencies = Arrows::starting_at(first_ids.flow);
         if options.dependencies {
             dependencies::add_arrows(trace, &mut dependencies)?;
+        }
+        if options.align_clocks {
+            let alignment = rocpd_analysis::Job::of(trace)
+                .keeping_no_graphs()
+                .alignment()
+                .map_err(rocpd_query::Error::from)?;
+            alignment.waits().iter().for_each(|&[last, waiter]| dependencies.add_arrival(last, waiter));
+            roster.alignment = Some(alignment.into());
         }
         let mut has_calls = false;
         for layer in layers.iter().filter(|layer| layer.role == Role::Call) {

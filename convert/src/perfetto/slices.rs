@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::annotations::Annotator;
 use super::arrows::FlowId;
 use super::attachments::Feed;
-use super::block::{Block, Encoded, Encoding, Placement};
+use super::block::{Block, Encoded, Encoding, Event, Placement};
 use super::layers::{Home, Layer, Role};
 use super::pass::{Pass, Sink, flatten};
 use super::tracks::{Tracks, Uuid};
@@ -33,6 +33,7 @@ struct Job {
     /// Rows with the arrows that leave them, in the order of the rows.
     arrows_out: Vec<(usize, FlowId)>,
     arrows_in: Vec<(usize, FlowId)>,
+    arrows_at_end: Vec<(usize, FlowId)>,
     attached: Vec<RecordBatch>,
     placement: Placement,
 }
@@ -58,7 +59,7 @@ pub fn write(layer: &Layer, pass: &mut Pass<'_>, sink: Sink<'_>) -> Result<()> {
     let feeds = layer.attachments.iter().map(|&attachment| Feed::open(trace, roster, attachment));
     let feeds = feeds.collect::<Result<_, _>>()?;
     let mut planner = Planner { layer, pass, feeds, numbers: FxHashMap::default(), tracks: Vec::new() };
-    let batches = roster.scan(trace, layer.view, &layer.columns()).batches()?;
+    let batches = roster.aligned_scan(trace, layer.view, &layer.columns())?;
     let jobs = batches.flat_map(move |batch| flatten(batch.and_then(|batch| planner.jobs(&batch))));
     in_order(jobs, |job| encode(layer, roster, encoding, job?), sink)
 }
@@ -93,8 +94,15 @@ impl Planner<'_, '_> {
                 )?);
             }
         }
-        let mut job =
-            Job { batch, lanes, arrows_out: Vec::new(), arrows_in: Vec::new(), attached, placement };
+        let mut job = Job {
+            batch,
+            lanes,
+            arrows_out: Vec::new(),
+            arrows_in: Vec::new(),
+            arrows_at_end: Vec::new(),
+            attached,
+            placement,
+        };
         self.add_arrows(&mut job, recording)?;
         Ok(job)
     }
@@ -161,6 +169,7 @@ impl Planner<'_, '_> {
             if let Some((ids, dependents)) = &mut dependents {
                 dependents.producers.take(ids.value(row), |flow| job.arrows_out.push((row, flow)));
                 dependents.consumers.take(ids.value(row), |flow| job.arrows_in.push((row, flow)));
+                dependents.waiters.take(ids.value(row), |flow| job.arrows_at_end.push((row, flow)));
             }
         }
         Ok(())
@@ -212,9 +221,10 @@ fn encode(layer: &Layer, roster: &Roster, encoding: Encoding, job: Job) -> Resul
     let annotator = Annotator::new(layer, roster, &job.batch, &job.attached, &mut block.strings)?;
     let ([starts, ends], has_end) = (times(layer, &job.batch)?, !layer.is_instant());
     let (mut arrows_out, mut arrows_in) = (job.arrows_out.iter().peekable(), job.arrows_in.iter().peekable());
+    let mut arrows_at_end = job.arrows_at_end.iter().peekable();
     for (row, ((&lane, &start), &end)) in job.lanes.iter().zip(starts).zip(ends).enumerate() {
         let Some(span) = drawn_span(start, end).filter(|_| lane != HIDDEN) else { continue };
-        block.slice(lane, span.start, has_end.then_some(span.end), |event| {
+        let fill = |event: &mut Event<'_>| {
             annotator.annotate(row, event);
             while let Some(&(_, flow)) = arrows_out.next_if(|arrow| arrow.0 == row) {
                 event.arrow_out(flow);
@@ -222,7 +232,11 @@ fn encode(layer: &Layer, roster: &Roster, encoding: Encoding, job: Job) -> Resul
             while let Some(&(_, flow)) = arrows_in.next_if(|arrow| arrow.0 == row) {
                 event.arrow_in(flow);
             }
-        });
+        };
+        match arrows_at_end.next_if(|arrow| arrow.0 == row) {
+            Some(&(_, flow)) => block.awaiting_slice(lane, span, flow, fill),
+            None => block.slice(lane, span.start, has_end.then_some(span.end), fill),
+        }
     }
     Ok(block.finish(job.placement)?)
 }

@@ -1,9 +1,12 @@
 //! The processes, threads and agents of a trace, by which tracks are named.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use rocpd_query::{Columns, Result, Scan, Trace};
+use arrow_array::types::Int64Type;
+use rocpd_analysis::Alignment;
+use rocpd_query::{Batches, Columns, Result, Scan, Trace};
 use rustc_hash::FxHashMap;
 
 use super::{Numbers, id_or_unknown};
@@ -58,6 +61,8 @@ impl Agent {
 }
 
 pub struct Roster {
+    /// If there is one, it moves the times of [`aligned_scan`](Self::aligned_scan).
+    pub alignment: Option<Arc<Alignment>>,
     recordings: FxHashMap<String, usize>,
     processes: BTreeMap<ProcessKey, Process>,
     /// By recording and absolute index.
@@ -72,6 +77,7 @@ impl Roster {
         guids.sort();
         let (kind, label, index) = ("UNK".to_owned(), "Agent".to_owned(), id_or_unknown(None));
         let mut roster = Self {
+            alignment: None,
             recordings: guids.into_iter().zip(0..).collect(),
             processes: BTreeMap::new(),
             agents: FxHashMap::default(),
@@ -146,6 +152,29 @@ impl Roster {
         // Most traces are of one recording, and are spared reading its guid in every row.
         let guid: &[&str] = if self.recordings.len() > 1 { &["guid"] } else { &[] };
         trace.scan(view).columns(&[columns, guid].concat()).sorted()
+    }
+
+    /// The batches of a [`scan`](Self::scan), with their times on the job's clock if there is an alignment.
+    pub fn aligned_scan(&self, trace: &Trace, view: &str, columns: &[&str]) -> Result<Batches> {
+        let batches = self.scan(trace, view, columns).batches()?;
+        let Some(alignment) = self.alignment.clone().filter(|_| self.recordings.len() > 1) else {
+            return Ok(Box::new(batches));
+        };
+        let recordings = self.recordings.clone();
+        let align = move |batch: RecordBatch| -> Result<RecordBatch> {
+            let recording =
+                recordings.get(batch.texts("guid")?.get(0).unwrap_or_default()).copied().unwrap_or(0);
+            let mut columns = batch.columns().to_vec();
+            for (column, field) in columns.iter_mut().zip(batch.schema_ref().fields()) {
+                if matches!(field.name().as_str(), "start" | "end" | "timestamp") {
+                    // A time of zero stands for none.
+                    let moved = |time: i64| if time > 0 { alignment.align(recording, time) } else { time };
+                    *column = Arc::new(batch.integers(field.name())?.unary::<_, Int64Type>(moved));
+                }
+            }
+            Ok(RecordBatch::try_new(batch.schema(), columns)?)
+        };
+        Ok(Box::new(batches.map(move |batch| batch.and_then(&align))))
     }
 
     /// The recording that all rows of a scanned batch belong to.

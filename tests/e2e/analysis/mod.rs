@@ -7,6 +7,7 @@ mod events;
 mod host;
 mod idle;
 mod invariants;
+mod jobs;
 mod memory;
 mod occupancy;
 mod phases;

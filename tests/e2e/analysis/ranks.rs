@@ -3,7 +3,7 @@
 use rocpd_analysis::{RankProfile, Ranks, rank_profiles};
 use rocpd_query::Trace;
 use rocpd_tests::{Kernel, TraceBuilder, TraceOptions};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::timeline::*;
 use crate::sandbox::Sandbox;
@@ -67,20 +67,91 @@ fn two_nodes_5_ms_apart_get_that_offset_and_a_bound() {
 }
 
 #[test]
-fn a_drifting_clock_and_a_missing_collective_are_reported() {
+fn a_drifting_clock_is_followed_and_a_missing_collective_is_counted() {
     let sandbox = Sandbox::new();
-    write_rank(&sandbox, 0, 11, |_| 890, |_| 0);
-    write_rank(&sandbox, 1, 10, |_| 890, |step| 50 * step);
-    sandbox.ok(&["analyze", "ranks", "-i", "job"]).says(&["between 10 and 11 collectives", "clocks drift"]);
+    write_rank(&sandbox, 0, 11, |_| 800, |_| 0);
+    write_rank(&sandbox, 1, 10, |_| 800, |step| 700 + 5 * step);
+    sandbox
+        .ok(&["analyze", "ranks", "-i", "job"])
+        .says(&["1 of 21 collective kernels, on rank 0, could not be matched"]);
     let table = analyze(&sandbox, &["ranks", "-i", "job"]);
-    // The offset runs from 0 to 450, give or take a collective's length.
-    assert_eq!(
-        [column(&table, "clock_offset_ns")[1], column(&table, "clock_error_ns")[1]],
-        [200_000, 240_000]
-    );
+    assert!(column(&table, "clock_offset_ns")[1].abs_diff(700_000) < 10, "{table}");
+    // It gains 5 µs in every 1,005 of its own.
+    assert_eq!(column(&table, "clock_drift_ppb"), [0, 4_975_124]);
+    assert_eq!(column(&table, "unmatched"), [1, 0]);
     sandbox
         .ok(&["analyze", "ranks", "-i", "job/0.db", "--step", "stop"])
         .says(&["fewer than two ranks", "\"stop\""]);
+}
+
+/// Ranks of one node, which in each of six steps compute and then run `collective` for the given times.
+fn write_node(sandbox: &Sandbox, collective: &str, ranks: &[std::ops::Range<i64>]) {
+    for (rank, run) in (0..).zip(ranks) {
+        let options = TraceOptions { rank: Some(rank), ..TraceOptions::default() };
+        let mut trace = TraceBuilder::create(&sandbox.path(format!("job/{rank}.db")), options);
+        for at in (0..6).map(|step| 2000 * step) {
+            trace.range("step", span(at..at + run.end));
+            trace.kernel(Kernel::new("gemm", span(at..at + run.start)));
+            trace.kernel(Kernel::new(collective, span(at + run.start..at + run.end)));
+        }
+        trace.finish();
+    }
+}
+
+#[test]
+fn a_server_s_own_all_reduce_is_known_or_can_be_named() {
+    for (name, flags) in [
+        ("void quickreduce::allreduce_prototype_twoshot<half>(half const*)", &[][..]),
+        ("void mine::exchange<half>(half*)", &["--collective", "*exchange*"]),
+    ] {
+        let sandbox = Sandbox::new();
+        write_node(&sandbox, name, &[500..900, 800..900, 500..900]);
+        assert_eq!(
+            column(&analyze(&sandbox, &[&["ranks", "-i", "job"], flags].concat()), "straggler"),
+            [0, 1, 0]
+        );
+        let overview = analyze(&sandbox, &[&["-i", "job"], flags].concat());
+        assert_eq!(overview["job"]["lateness"]["causes"][0]["name"], "gemm");
+        assert_ne!(overview["recordings"][0]["collective_overlap"]["busy_ns"], 0);
+    }
+}
+
+#[test]
+fn a_rank_that_ends_late_did_not_come_late() {
+    let sandbox = Sandbox::new();
+    write_node(&sandbox, "ncclDevKernel_Generic", &[500..600, 500..600, 500..1100]);
+    let table = analyze(&sandbox, &["ranks", "-i", "job"]);
+    assert_eq!(column(&table, "late_end_ns"), [0, 0, 6 * 500_000]);
+    for name in ["straggler", "last_arrivals", "waiting_ns", "clock_offset_ns", "unmatched"] {
+        assert_eq!(column(&table, name), [0; 3], "{name}");
+    }
+    assert!(sandbox.ok(&["analyze", "-i", "job"]).stdout.contains("Collectives end late on rank 2"));
+}
+
+#[test]
+fn each_gpu_of_one_process_is_a_rank() {
+    let sandbox = Sandbox::new();
+    let mut trace =
+        TraceBuilder::create(&sandbox.path("a.db"), TraceOptions { gpus: 2, ..TraceOptions::default() });
+    for at in (0..5).map(|step| 1000 * step) {
+        trace.range("step", span(at..at + 1000));
+        for (agent, arrival) in [(1, at + 500), (2, at + 800)] {
+            trace.kernel(Kernel { agent, ..Kernel::new("gemm", span(at..arrival)).on(agent, agent) });
+            trace.kernel(Kernel {
+                agent,
+                ..Kernel::new("ncclDevKernel_AllGather", span(arrival..at + 900)).on(agent, agent)
+            });
+        }
+    }
+    trace.finish();
+    let sql =
+        r#"SELECT rank, gpu, "group", operation, sum(wait_ns), sum(transfer_ns) FROM collectives GROUP BY 1"#;
+    let expected = json!([
+        ["0", 0, "[0,1]", "AllGather", 1_500_000, 500_000],
+        ["1", 1, "[0,1]", "AllGather", 0, 500_000]
+    ]);
+    assert_eq!(sandbox.query(&["a.db"], sql), expected);
+    assert_eq!(analyze(&sandbox, &["-i", "a.db"])["job"]["straggler"], 1);
 }
 
 #[test]
@@ -109,12 +180,7 @@ fn the_other_commands_take_many_ranks_too() {
         sandbox.query(&["job"], "SELECT count(DISTINCT guid) FROM critical_path WHERE seq = 0")[0][0],
         3
     );
-    assert!(
-        sandbox
-            .ok(&["analyze", "-i", "job"])
-            .stdout
-            .contains("rank 2, on node2, the longest of 3 recordings")
-    );
+    assert!(sandbox.ok(&["analyze", "-i", "job"]).stdout.contains("A job of 3 ranks on 3 nodes"));
 }
 
 #[test]

@@ -151,3 +151,19 @@ fn a_wait_keeps_its_arrow_however_far_back_it_reaches_and_whatever_the_memory_li
     let waits = timeline.arrows().filter(|(from, _)| from.name == "producer");
     assert_eq!(waits.map(|(from, to)| (from.start, to.start)).collect::<Vec<_>>(), [(100, 600_800)]);
 }
+
+#[test]
+fn aligned_ranks_share_a_clock_and_arrows_lead_from_the_last_arrival() {
+    let sandbox = Sandbox::new();
+    let flags = "--stages 1 --replicas 1 --steps 2 --ranks-per-node 1 --only 1 --scale gemm*=1.3";
+    let truth = rocpd_tests::JobSimulation::with(flags).write(&sandbox.path("job"));
+    let Some(timeline) = Timeline::of(&sandbox, "job", &["--align-clocks"]) else { return };
+    let across: Vec<_> = timeline.arrows().filter(|(from, to)| from.process != to.process).collect();
+    assert_eq!(across.len(), truth.collectives.len());
+    for (last, waiter) in across {
+        assert!(
+            waiter.start < last.start
+                && (waiter.start + waiter.duration).abs_diff(last.start + last.duration) < 10_000
+        );
+    }
+}

@@ -8,6 +8,7 @@
 //!
 //! A profile is far smaller than a graph, so any number of ranks can be joined, also from other machines.
 
+mod alignment;
 mod clocks;
 mod cover;
 mod joined;
@@ -26,6 +27,7 @@ use rayon::prelude::*;
 use rocpd_query::Trace;
 use serde::{Deserialize, Serialize};
 
+pub use self::alignment::Alignment;
 use self::clocks::tolerance;
 pub use self::joined::Joined;
 pub use self::matching::MatchedBy;
@@ -34,7 +36,7 @@ pub use self::split::TimeSplit;
 pub use self::straggler::{Culprit, CulpritKind, Lateness};
 pub use self::tables::{CollectiveRow, JobPathRow, RankRow, RankStepRow};
 use crate::time::{add, median};
-use crate::{Job, Result};
+use crate::{Analysis, Job, Overview, Result};
 
 /// The ranks of a job, side by side.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -123,6 +125,20 @@ impl Job {
             Some(_) => Ok(Ranks::of(self.rank_profiles(step)?)),
             None => Ok(self.joined()?.ranks()),
         }
+    }
+
+    /// The overview of each recording, and the ranks if any collective ties two together.
+    pub fn overviews_and_ranks(&self, step: Option<&str>) -> Result<(Vec<Overview>, Option<Ranks>)> {
+        let has_ranks =
+            |analysis: &Analysis| self.recordings().len() > 1 || analysis.records().gpus.len() > 1;
+        let profile =
+            |analysis: &Analysis| has_ranks(analysis).then(|| analysis.rank_profile(step)).transpose();
+        let (overviews, profiles): (_, Vec<_>) = match step {
+            Some(step) => (self.overviews_by(step)?, self.each(|analysis| profile(analysis))?),
+            None => self.each(|analysis| Ok((analysis.overview(), profile(analysis)?)))?.into_iter().unzip(),
+        };
+        let ranks = Ranks::of(profiles.into_iter().flatten().collect());
+        Ok((overviews, Some(ranks).filter(|ranks| ranks.matched_collectives > 0)))
     }
 
     /// A profile of each recording, for [`Ranks::of`]. Steps are the ranges named `step`, or else are found.

@@ -26,7 +26,7 @@ pub struct Answer<'a> {
 
 impl<'a> Answer<'a> {
     pub fn about(table: &'static str, common: &'a Common, trace: &Trace) -> Result<Self> {
-        let job = Job::of(trace);
+        let job = common.job(trace)?;
         let trace = job.with_tables();
         Ok(Self { common, session: Session::new(&trace)?, job, trace, table, text: String::new() })
     }

@@ -1,6 +1,7 @@
 //! `rocpd analyze`: the subcommand that explains a trace.
 
 mod answer;
+mod job;
 mod kernels;
 mod memory;
 mod operators;

@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rocpd_analysis::Job;
 use rocpd_convert::{Destination, Staging, TableFormat, TableOptions, screen};
 use rocpd_query::Trace;
 
@@ -33,6 +34,9 @@ pub struct Common {
     /// The result goes to standard output, unless -d or -o is given; dot is for deps, folded for operators
     #[arg(short, long, default_value = "console", ignore_case = true, value_parser = format())]
     pub format: Format,
+    /// Count the kernels that match as collectives too; `*`, `?` and `[...]` are wildcards. Repeatable
+    #[arg(long, value_name = "PATTERN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    collective: Vec<String>,
     /// CSV: leave text that a spreadsheet would run as a formula as it is
     #[arg(long)]
     raw_text: bool,
@@ -68,6 +72,11 @@ impl Common {
 
     pub fn open_for_any_format(&self) -> Result<Trace> {
         self.input.open()
+    }
+
+    /// The recordings of `trace`, with the user's collectives.
+    pub fn job(&self, trace: &Trace) -> Result<Job> {
+        Ok(Job::of(trace).with_collectives(&self.collective)?)
     }
 
     /// The marker range that is one step, if the user named it.

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use rocpd_analysis::{Job, Overlap, Overview, StepTimes, overviews};
+use rocpd_analysis::{Overlap, Overview, Ranks, StepTimes};
 use rocpd_convert::screen::{abbreviate, count, counted};
 use rocpd_query::ShortNames;
 
 use super::output::{CONSOLE, Common, JSON, percent, time, width};
 use super::screen::{LEAST_PERCENT, Screen};
-use super::{phases, sections};
+use super::{job, phases, sections};
 use crate::exit::{DONE, Outcome};
 use crate::terminal;
 
@@ -18,33 +18,42 @@ const TOP_ADVICE: usize = 3;
 
 pub fn run(common: &Common) -> Outcome {
     let trace = common.open()?;
-    let all = common.step().map_or_else(|| overviews(&trace), |step| Job::of(&trace).overviews_by(step))?;
+    let (all, ranks) = common.job(&trace)?.keeping_no_graphs().overviews_and_ranks(common.step())?;
+    let pacing = ranks.as_ref().and_then(job::pacing_rank).map(|rank| &rank.guid);
     // A launcher outlives its workers, but it is they that used the GPU.
-    let Some(longest) = all.iter().max_by_key(|it| (it.kernels > 0, it.active.elapsed_ns)) else {
+    let Some(longest) =
+        all.iter().max_by_key(|it| (Some(&it.guid) == pacing, it.kernels > 0, it.active.elapsed_ns))
+    else {
         return Ok(DONE);
     };
     match common.format {
         CONSOLE => {
             let mut screen = Screen::new(ShortNames::of_trace(&trace)?, longest.active.elapsed_ns);
-            write(&mut screen, longest, all.len())?;
+            ranks.iter().try_for_each(|ranks| job::write(&mut screen, ranks))?;
+            write(&mut screen, longest, all.len(), ranks.as_ref())?;
             common.write_text(&trace, "overview", &screen.finish())?;
         }
         JSON => {
-            let json = serde_json::to_string_pretty(&serde_json::json!({"recordings": all}))?;
+            let mut json = serde_json::json!({"recordings": all});
+            if let Some(ranks) = &ranks {
+                json["job"] = serde_json::to_value(ranks)?;
+                json["job"]["verdict"] = ranks.verdict(time).into();
+            }
+            let json = serde_json::to_string_pretty(&json)?;
             common.write_text(&trace, "overview", &(json + "\n"))?;
         }
         _ => {
             common.tables(&trace, width()).one(Some("overview"), |rows| rows(Overview::table(&all)?))?;
         }
     }
-    longest.notices.iter().for_each(terminal::notice);
+    ranks.iter().flat_map(|ranks| &ranks.notices).chain(&longest.notices).for_each(terminal::notice);
     Ok(DONE)
 }
 
-fn write(screen: &mut Screen, it: &Overview, recordings: usize) -> fmt::Result {
+fn write(screen: &mut Screen, it: &Overview, recordings: usize, job: Option<&Ranks>) -> fmt::Result {
     let only_phase = phases::only_phase(it);
     let is_in_phases = only_phase.is_none() && it.kernels > 0 && it.phases.iter().any(|phase| phase.matters);
-    heading(screen, it, recordings)?;
+    heading(screen, it, recordings, job)?;
     elapsed(screen, it)?;
     screen.fact("Steps", it.steps.iter().map(|steps| describe_steps(steps, is_in_phases)))?;
     gpu_use(screen, it)?;
@@ -61,7 +70,7 @@ fn write(screen: &mut Screen, it: &Overview, recordings: usize) -> fmt::Result {
     next_steps(screen, it, recordings, is_in_phases)
 }
 
-fn heading(screen: &mut Screen, it: &Overview, recordings: usize) -> fmt::Result {
+fn heading(screen: &mut Screen, it: &Overview, recordings: usize, job: Option<&Ranks>) -> fmt::Result {
     let without_directory = |command: &str| {
         let program = command.split(' ').next().unwrap_or(command);
         command[program.rfind('/').map_or(0, |slash| slash + 1)..].to_owned()
@@ -71,7 +80,11 @@ fn heading(screen: &mut Screen, it: &Overview, recordings: usize) -> fmt::Result
     let mut about: Vec<String> = it.rank.iter().map(|rank| format!("rank {rank}")).collect();
     let host = it.hostname.iter().filter(|host| !matches!(host.as_str(), "" | "unknown"));
     about.extend(host.map(|host| format!("on {host}")));
-    about.extend((recordings > 1).then(|| format!("the longest of {recordings} recordings")));
+    about.extend((recordings > 1).then(|| match job.map(|job| job.straggler) {
+        Some(Some(_)) => "the straggler".to_owned(),
+        Some(None) => "the rank that is most on the job's critical path".to_owned(),
+        None => format!("the longest of {recordings} recordings"),
+    }));
     about.insert(0, abbreviate(&command, screen.width / 2));
     screen.line("", &about.join(", "))?;
     let counts = [

@@ -37,7 +37,7 @@ pub struct Ranks {
 impl Ranks {
     pub fn run(self) -> Outcome {
         let trace = self.common.open()?;
-        let ranks = rocpd_analysis::ranks(&trace, self.common.step())?;
+        let ranks = self.common.job(&trace)?.keeping_no_graphs().ranks(self.common.step())?;
         let tables = self.common.tables(&trace, HOSTNAME_WIDTH);
         if self.common.format == CONSOLE {
             let mut text = Vec::new();
@@ -59,6 +59,9 @@ fn for_screen(ranks: &rocpd_analysis::Ranks) -> Result<RecordBatch> {
     let pid = ranks.ranks.iter().any(|rank| rank.rank.is_none()).then_some("pid");
     let places = pid.iter().chain(&SCREEN_COLUMNS).map(|name| table.schema_ref().index_of(name));
     let mut places = places.collect::<Result<Vec<_>, _>>()?;
+    if ranks.ranks.iter().any(|rank| rank.clock_drift_ppb.is_some_and(|drift| drift != 0)) {
+        places.push(table.schema_ref().index_of("clock_drift_ppb")?);
+    }
     places.retain(|&place| table.column(place).null_count() < table.num_rows());
     Ok(table.project(&places)?)
 }
@@ -66,5 +69,5 @@ fn for_screen(ranks: &rocpd_analysis::Ranks) -> Result<RecordBatch> {
 fn verdict(ranks: &rocpd_analysis::Ranks) -> String {
     let lines = ranks.verdict(time).into_iter().map(|sentence| format!("{}\n", screen::printable(&sentence)));
     let lines: String = lines.collect();
-    if lines.is_empty() { lines } else { format!("\n{lines}") }
+    if lines.is_empty() { lines } else { format!("\nMatched {}.\n{lines}", super::job::matching(ranks)) }
 }

@@ -25,6 +25,9 @@ pub struct TimelineArgs {
     /// Leave out the arrows from each producer to the work that waited for it
     #[arg(long)]
     no_dependencies: bool,
+    /// Put all ranks on one clock, with an arrow from the last to arrive at a collective to those that waited
+    #[arg(long)]
+    align_clocks: bool,
     /// Compress the packets; Perfetto opens the file as it is
     #[arg(long)]
     compress: bool,
@@ -60,6 +63,7 @@ impl TimelineArgs {
         options.annotate_pmc = self.annotate_pmc;
         options.annotate_kfd = !self.no_annotate_kfd;
         options.dependencies = !self.no_dependencies;
+        options.align_clocks = self.align_clocks;
         options.compress = self.compress;
         options.split_size = self.split_size.and_then(NonZeroU64::new);
         options

@@ -18,6 +18,8 @@ pub struct Part {
     pub end: i64,
     pub correlation: i64,
     pub dispatch_id: i64,
+    /// Its `id` in `kernels`.
+    pub row: i64,
     /// Its place among the kernels and copies of its recording.
     pub work: u32,
     pub member: u32,
@@ -132,6 +134,7 @@ impl Analysis {
                 end: work.end,
                 correlation: work.correlation,
                 dispatch_id: work.dispatch_id().unwrap_or(0),
+                row: work.row,
                 work: id.index() as u32,
                 member: members.iter().position(|member| member.rank.gpu == gpu).unwrap_or(0) as u32,
                 kind: kind as u32,
