@@ -10,6 +10,7 @@ use crate::model::program::Program;
 use crate::model::records::Records;
 use crate::questions::idle::Gap;
 use crate::questions::path::{Segment, critical_path};
+use crate::questions::problems::{self, Problem};
 use crate::{Error, Result};
 
 /// The dependency graph of one recording, from which all else is computed when it is asked for.
@@ -19,6 +20,7 @@ pub struct Analysis {
     recording: Trace,
     pub(crate) program: Program,
     pub(crate) graph: Graph,
+    pub(crate) problems: Vec<Problem>,
     path: OnceLock<Vec<Segment>>,
     work_by_start: OnceLock<Vec<WorkId>>,
     pub(crate) device_gaps: OnceLock<Vec<Gap>>,
@@ -35,6 +37,7 @@ impl Analysis {
         let guid = only_guid(recording)?;
         let mut program = Program::read(recording)?;
         program.records.add_collectives(is_collective);
+        let problems = problems::find(recording, &program.records)?;
         let graph = Graph::of(&mut program);
         program.order = Default::default();
         recording.monitor().check()?;
@@ -44,6 +47,7 @@ impl Analysis {
             recording: recording.clone(),
             program,
             graph,
+            problems,
             path: OnceLock::new(),
             work_by_start: OnceLock::new(),
             device_gaps: OnceLock::new(),

@@ -138,6 +138,18 @@ impl Job {
         Ok(Arc::clone(self.joined.get_or_init(|| joined)))
     }
 
+    /// Like [`each`](Self::each), for a question that takes a graph only if that is built already.
+    pub(crate) fn each_without_graph<T: Send>(
+        &self,
+        question: impl Fn(&Trace, Option<Arc<Analysis>>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let ask = |recording: &Recording| {
+            let analysis = recording.known().analysis.clone();
+            question(&recording.trace, analysis)
+        };
+        all(&self.recordings, fit_side_by_side(self.recordings()), ask)
+    }
+
     /// How many graphs may be held at once besides the kept ones, which leave half of the limit.
     pub(crate) fn graphs_at_once(&self) -> usize {
         let fitting = |recording: &Trace| recording.memory_limit() / 2 / graph_bytes(recording).max(1);

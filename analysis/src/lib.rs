@@ -41,6 +41,7 @@ pub use questions::overview::{
     Breakdown, GpuUse, IdleTotal, KernelMix, Overlap, Overview, PathTotal, PhaseOverview, overviews,
 };
 pub use questions::path::PathKind;
+pub use questions::problems::Problem;
 pub use questions::ranks::{
     Alignment, Culprit, CulpritKind, Lateness, MatchedBy, Rank, RankProfile, Ranks, TimeSplit, rank_profiles,
     ranks,

@@ -35,7 +35,8 @@ pub enum Topic {
     WaitsWithoutRecord,
     GuessedSynchronisations,
     CopiesWithoutWork,
-    SuspectWork,
+    /// A row of `problems`, in its words.
+    Problem(String),
     DeducedGraphOrder,
     /// A question that could not be answered for this recording, in the words of its error.
     Unanswered(String),
@@ -73,11 +74,11 @@ impl Analysis {
             (Topic::WaitsWithoutRecord, program.unmatched_waits),
             (Topic::GuessedSynchronisations, graph.blind_syncs),
             (Topic::CopiesWithoutWork, count_if(has_kernels && !has_copies, graph.unseen_copies)),
-            (Topic::SuspectWork, records.suspect_work),
             (Topic::DeducedGraphOrder, u64::from(graph.has_edge(Reason::GraphOrder))),
         ];
         let found = counts.into_iter().filter(|&(_, count)| count > 0);
-        found.map(|(topic, count)| self.notice(topic, count)).collect()
+        let problems = self.problems().iter().map(|problem| (Topic::Problem(problem.message.clone()), 1));
+        problems.chain(found).map(|(topic, count)| self.notice(topic, count)).collect()
     }
 }
 
@@ -135,16 +136,11 @@ impl fmt::Display for Notice {
                 counted("asynchronous copy call has", "asynchronous copy calls have"),
                 record(Wanted::Copies)
             ),
-            Topic::SuspectWork => write!(
-                f,
-                "{} left out, for times that are zero or reversed",
-                counted("kernel or copy is", "kernels or copies are")
-            ),
             Topic::DeducedGraphOrder => write!(
                 f,
                 "the order between the branches of HIP graphs is deduced from timing; rocpd trace records it"
             ),
-            Topic::Unanswered(problem) => f.write_str(problem),
+            Topic::Problem(problem) | Topic::Unanswered(problem) => f.write_str(problem),
         }
     }
 }

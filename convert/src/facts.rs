@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use arrow_array::RecordBatch;
+use rocpd_analysis::{Job, Problem};
 use rocpd_query::{BatchBuilder, Columns, Kind, Result, Trace, Value};
 
 use crate::screen;
@@ -31,6 +32,10 @@ pub fn facts(trace: &Trace) -> Result<RecordBatch> {
         let number = number.map_or(Value::Null, |number| Value::Integer(number as i64));
         facts.push([Value::Text(name), number, Value::Text(&text)]);
     };
+    let problems = Job::of(trace).problems()?;
+    for (count, text) in Problem::in_brief(&problems) {
+        add("problem", Some(count), text);
+    }
     let (inputs, processes) = (trace.inputs(), trace.processes()?);
     let counted =
         |count: usize, names: Vec<String>| format!("{}: {}", screen::count(count as u64), some_of(names));
@@ -70,13 +75,21 @@ pub fn facts(trace: &Trace) -> Result<RecordBatch> {
     }
     let suspects: Vec<_> =
         RECORDS.iter().map(|&(view, table)| (view, suspect_rows(table))).filter(|one| one.1 > 0).collect();
-    let total = suspects.iter().map(|(_, rows)| rows).sum();
+    let total: u64 = suspects.iter().map(|(_, rows)| rows).sum();
     let places: Vec<String> = suspects.iter().map(|(view, rows)| format!("{rows} in {view}")).collect();
-    let explained = format!(
-        "{total} with zero or reversed times ({}): exported, but kept out of statistics",
-        places.join(", ")
-    );
-    add("suspect rows", Some(total), if total == 0 { "0".to_owned() } else { explained });
+    let contradicted: u64 = problems.iter().map(Problem::contradicted_rows).sum();
+    let untimed = (total > 0).then(|| {
+        format!(
+            "{total} with zero or reversed times ({}): exported, but kept out of statistics",
+            places.join(", ")
+        )
+    });
+    let impossible = (contradicted > 0).then(|| {
+        format!("{contradicted} with times that cannot be true: exported, but kept out of analyses")
+    });
+    let explained: Vec<String> = untimed.into_iter().chain(impossible).collect();
+    let explained = if explained.is_empty() { "0".to_owned() } else { explained.join("; ") };
+    add("suspect rows", Some(total + contradicted), explained);
     facts.finish()
 }
 

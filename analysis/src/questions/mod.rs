@@ -3,11 +3,13 @@
 pub mod advice;
 pub mod evidence;
 pub mod idle;
+mod launch_cost;
 pub mod memory;
 pub mod occupancy;
 pub mod operators;
 pub mod overview;
 pub mod path;
+pub mod problems;
 pub mod ranks;
 pub mod recordings;
 pub mod sites;

@@ -12,8 +12,9 @@ use arrow_schema::SchemaRef;
 use rocpd_query::{Batches, DerivedTable, Trace, in_order};
 
 pub(crate) use self::columns::{Column, one_batch};
-use crate::questions::{advice, idle, path, ranks, recordings, slack, steps, waits};
-use crate::questions::{memory, occupancy, operators, sites};
+use crate::questions::{
+    advice, idle, memory, occupancy, operators, path, problems, ranks, recordings, sites, slack, steps, waits,
+};
 use crate::{Analysis, Job, Result};
 
 const BATCH_ROWS: usize = 8192;
@@ -38,6 +39,7 @@ const REGISTRY: &[Table] = &[
     Table::of_ranks::<ranks::CollectiveRow>(),
     Table::of_job::<ranks::JobPathRow>(),
     Table::of_job::<recordings::RecordingRow>(),
+    Table::of_job::<problems::Problem>(),
 ];
 
 /// The names of the tables that [`with_tables`] adds.

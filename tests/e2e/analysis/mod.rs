@@ -11,6 +11,7 @@ mod jobs;
 mod memory;
 mod occupancy;
 mod phases;
+mod problems;
 mod ranks;
 mod real_traces;
 mod simulated;

@@ -15,8 +15,10 @@ impl Records {
             self.gpu_indexes.extend(gpus.map(|row| (or_zero(ids, row), or_zero(indexes, row))));
             Ok(())
         })?;
+        let host_span = self.span;
         self.load_work(recording, false)?;
         self.load_work(recording, true)?;
+        self.remove_suspects(recording, host_span)?;
         self.work.shrink_to_fit();
         self.load_event_rows(recording)?;
         self.load_barriers(recording)?;
@@ -43,7 +45,7 @@ impl Records {
             let own = own.iter().map(|name| batch.integers(name)).collect::<Result<Vec<_>, _>>()?;
             for row in 0..batch.num_rows() {
                 let Some(span) = times.get(row) else {
-                    self.suspect_work += 1;
+                    self.suspects.untimed += 1;
                     continue;
                 };
                 let (first, second) = (or_zero(own[0], row), or_zero(own[1], row));

@@ -6,6 +6,7 @@ mod host;
 mod memory;
 mod sites;
 mod stalls;
+mod suspects;
 
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use rustc_hash::FxHashMap;
 
 pub use memory::{Change, Changes, Device, Handle};
 pub use stalls::Stalls;
+pub use suspects::{Contradiction, Suspect, Suspects};
 
 use super::sites::Sites;
 use super::vocabulary::{Api, Purpose, Role, Tool};
@@ -168,7 +170,7 @@ pub struct Records {
     pub span: Option<Span>,
     /// All calls, also those that `calls` leaves out.
     pub call_count: u64,
-    pub suspect_work: u64,
+    pub suspects: Suspects,
     /// Whether streams were made that synchronise with the null stream, and ones that do not.
     pub made_blocking_streams: bool,
     pub made_non_blocking_streams: bool,

@@ -18,7 +18,7 @@ use crate::model::records::Work;
 use crate::model::vocabulary::Purpose;
 use crate::questions::steps::Loop;
 use crate::time::{length, reaching, shared, total, union};
-use crate::{Advice, Analysis, Job, Result, StepTimes, WaitTotal};
+use crate::{Advice, Analysis, Job, Problem, Result, StepTimes, WaitTotal};
 
 const COSTLIEST_WAITS: usize = 10;
 
@@ -70,6 +70,8 @@ pub struct Overview {
     pub advice: Vec<Advice>,
     /// What limits these findings.
     pub notices: Vec<String>,
+    /// What shows that the recording is damaged. The notices begin with their messages.
+    pub problems: Vec<Problem>,
 }
 
 /// How busy a GPU was.
@@ -174,6 +176,7 @@ impl Analysis {
             advice,
             active,
             notices: self.notices().into_iter().chain(problem.map(|it| it.to_string())).collect(),
+            problems: self.problems().to_vec(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rocpd_analysis::{Overlap, Overview, Ranks, StepTimes};
+use rocpd_analysis::{Overlap, Overview, Problem, Ranks, StepTimes};
 use rocpd_convert::screen::{abbreviate, count, counted};
 use rocpd_query::ShortNames;
 
@@ -26,9 +26,17 @@ pub fn run(common: &Common) -> Outcome {
     else {
         return Ok(DONE);
     };
+    let problems = Problem::in_brief(all.iter().flat_map(|it| &it.problems));
+    if common.format != CONSOLE {
+        problems.iter().for_each(|(_, text)| terminal::notice(text));
+    }
     match common.format {
         CONSOLE => {
             let mut screen = Screen::new(ShortNames::of_trace(&trace)?, longest.active.elapsed_ns);
+            for (_, text) in problems {
+                screen.fact("Problem", [text])?;
+                screen.blank()?;
+            }
             ranks.iter().try_for_each(|ranks| job::write(&mut screen, ranks))?;
             write(&mut screen, longest, all.len(), ranks.as_ref())?;
             common.write_text(&trace, "overview", &screen.finish())?;
@@ -46,7 +54,8 @@ pub fn run(common: &Common) -> Outcome {
             common.tables(&trace, width()).one(Some("overview"), |rows| rows(Overview::table(&all)?))?;
         }
     }
-    ranks.iter().flat_map(|ranks| &ranks.notices).chain(&longest.notices).for_each(terminal::notice);
+    let own_notices = longest.notices.iter().skip(longest.problems.len());
+    ranks.iter().flat_map(|ranks| &ranks.notices).chain(own_notices).for_each(terminal::notice);
     Ok(DONE)
 }
 
