@@ -43,6 +43,11 @@ pub enum Error {
     /// The text is not a length of time.
     #[error("{0:?} is not a length of time; write one like \"12ms\", in ns, us, ms, s or min")]
     NotADuration(String),
+    /// The text is not an amount of memory.
+    #[error(
+        "{0:?} is not an amount of memory; write one like \"12GiB\", in B, KiB, MiB, GiB, TiB, kB, MB, GB or TB"
+    )]
+    NotASize(String),
     /// The text is not an instant.
     #[error("{0:?} is not a time; write one like 2026-03-01T12:00:00Z, or seconds since 1970")]
     NotATime(String),

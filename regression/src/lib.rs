@@ -25,18 +25,21 @@ mod error;
 mod gate;
 mod history;
 mod measure;
+mod memory;
 mod metric;
 mod render;
 mod statistics;
 mod verdict;
 
 pub use diff::{
-    Comparison, Distribution, KernelChange, KernelUse, PartChange, Renamed, Resized, Side, TimeChange, diff,
+    Comparison, Distribution, KernelChange, KernelUse, PartChange, PhaseChange, Renamed, Resized,
+    ResourceChange, Retuned, Side, TimeChange, diff,
 };
 pub use error::{Error, Result};
 pub use gate::{Gate, parse_percentage};
 pub use history::{Added, Check, CheckOptions, History, Level, Run, RunInfo, Selection, Trend, parse_time};
 pub use measure::Sampling;
+pub use memory::MemoryChange;
 pub use metric::{Launch, Metric};
 pub use render::{Format, Render, runs_table};
 pub use verdict::{Change, FORMAT_VERSION, Interval, Outcome, Verdict};

@@ -21,11 +21,26 @@ pub enum Metric {
     GpuIdle,
     /// The mean duration of a kernel.
     Kernel,
+    /// The mean time per step of one phase, in a run that has several.
+    Phase,
+    /// The most memory that was live on one GPU.
+    PeakMemory,
+    /// Damage that keeps a run of a history from being compared.
+    Problem,
 }
 
 impl Metric {
-    const ALL: [Self; 6] =
-        [Self::Elapsed, Self::Steady, Self::Step, Self::GpuBusy, Self::GpuIdle, Self::Kernel];
+    const ALL: [Self; 9] = [
+        Self::Elapsed,
+        Self::Steady,
+        Self::Step,
+        Self::GpuBusy,
+        Self::GpuIdle,
+        Self::Kernel,
+        Self::Phase,
+        Self::PeakMemory,
+        Self::Problem,
+    ];
 
     /// Its name in files.
     pub fn key(self) -> &'static str {
@@ -36,6 +51,9 @@ impl Metric {
             Self::GpuBusy => "gpu_busy",
             Self::GpuIdle => "gpu_idle",
             Self::Kernel => "kernel",
+            Self::Phase => "phase",
+            Self::PeakMemory => "peak_memory",
+            Self::Problem => "problem",
         }
     }
 
@@ -53,6 +71,9 @@ impl fmt::Display for Metric {
             Self::GpuBusy => "GPU busy",
             Self::GpuIdle => "GPU idle",
             Self::Kernel => "kernel",
+            Self::Phase => "phase",
+            Self::PeakMemory => "peak memory",
+            Self::Problem => "problem",
         })
     }
 }

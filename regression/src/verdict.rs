@@ -18,6 +18,15 @@ pub enum Outcome {
     Regression,
     /// There is too little evidence for either.
     TooFewSamples,
+    /// A run lost records, or has other ranks than those it is held against.
+    NotComparable,
+}
+
+impl Outcome {
+    /// Whether it is a pass or a regression.
+    pub fn is_verdict(self) -> bool {
+        matches!(self, Self::Pass | Self::Regression)
+    }
 }
 
 /// The conclusion about one measure.
@@ -37,14 +46,18 @@ pub enum Verdict {
     Unclear,
     /// There are too few samples to tell.
     TooFewSamples,
-    /// The runs did different amounts of work.
+    /// The runs did different amounts of work, or cannot be compared at all.
     NotComparable,
+    /// No earlier run has this measure.
+    New,
+    /// Memory grew by more than the threshold.
+    Larger,
 }
 
 impl Verdict {
     /// Whether there was enough to go by.
     pub fn is_judged(self) -> bool {
-        !matches!(self, Self::TooFewSamples | Self::NotComparable)
+        !matches!(self, Self::TooFewSamples | Self::NotComparable | Self::New)
     }
 }
 
@@ -58,6 +71,8 @@ impl fmt::Display for Verdict {
             Self::Unclear => "unclear",
             Self::TooFewSamples => "too few samples",
             Self::NotComparable => "not comparable",
+            Self::New => "new",
+            Self::Larger => "larger",
         })
     }
 }
@@ -99,5 +114,10 @@ impl Change {
     /// Whether this is a regression.
     pub fn fails(&self) -> bool {
         self.gated && matches!(self.verdict, Verdict::Slower | Verdict::OverBudget)
+    }
+
+    /// Takes the verdict back, as the runs cannot be compared.
+    pub(crate) fn withdraw(&mut self) {
+        (self.verdict, self.interval) = (Verdict::NotComparable, None);
     }
 }

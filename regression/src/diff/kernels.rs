@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::measure::Measure;
-use super::{Distribution, KernelChange};
+use super::{Distribution, KernelChange, ResourceChange, resources};
 use crate::measure::{KernelKey, KernelProfile, Measured};
 use crate::statistics::median;
 use crate::statistics::ratio::Pairs;
@@ -22,6 +22,7 @@ pub struct Matched {
     new: Distribution,
     /// How much more often the new side runs it, for the same amount of work.
     frequency: f64,
+    resources: Vec<ResourceChange>,
 }
 
 /// One kernel's profiles in the repeats of each side.
@@ -33,8 +34,8 @@ struct Matcher<'a> {
     kernel_times: [f64; 2],
 }
 
-/// With the largest share first.
-pub fn matched(sides: &[Measured; 2], gate: &Gate) -> Vec<Matched> {
+/// With the largest share first; and how much more work the new side did, if anything shows that.
+pub fn matched(sides: &[Measured; 2], gate: &Gate) -> (Vec<Matched>, Option<f64>) {
     let matcher = Matcher { sides, gate, kernel_times: sides.each_ref().map(Measured::kernel_time) };
     let [base, mut new] = sides.each_ref().map(Measured::kernels);
     let (mut matched, mut minor) = (Vec::new(), BTreeMap::<&str, Vec<Profiles<'_>>>::new());
@@ -57,19 +58,19 @@ pub fn matched(sides: &[Measured; 2], gate: &Gate) -> Vec<Matched> {
     matched.extend(pooled.filter(|kernel| kernel.share >= gate.min_share));
 
     let work = work_ratio(sides, &matched);
-    matched.iter_mut().for_each(|kernel| kernel.frequency /= work);
+    matched.iter_mut().for_each(|kernel| kernel.frequency /= work.unwrap_or(1.0));
     matched.sort_by(|a, b| b.share.total_cmp(&a.share));
-    matched
+    (matched, work)
 }
 
 /// How much more work the new side did: by its steps, or else by how often kernels typically ran.
-fn work_ratio([base, new]: &[Measured; 2], matched: &[Matched]) -> f64 {
+fn work_ratio([base, new]: &[Measured; 2], matched: &[Matched]) -> Option<f64> {
     let ranks = new.ranks() as f64 / base.ranks() as f64;
     let frequencies: Vec<f64> =
         matched.iter().filter(|kernel| kernel.measure.rule.gated).map(|kernel| kernel.frequency).collect();
     let ratio =
         if base.per_step { ranks * new.steps() as f64 / base.steps() as f64 } else { median(&frequencies) };
-    if ratio > 0.0 { ratio } else { 1.0 }
+    (ratio > 0.0).then_some(ratio)
 }
 
 fn pair(profiles: &Profiles<'_>) -> Pairs {
@@ -119,6 +120,7 @@ impl Matcher<'_> {
             share,
             measure: Measure { pairs, rule: self.gate.kernel_rule(name, share), is_comparable },
             frequency: new.count as f64 / base.count.max(1) as f64,
+            resources: resources::changes([0, 1].map(|side| sizes.first()?[side].first().copied())),
             base,
             new,
         }
@@ -148,9 +150,9 @@ impl Matched {
         }
         if change.verdict == Verdict::Slower && self.measure.rule.is_only_rarer(change.change, self.frequency)
         {
-            (change.verdict, change.interval) = (Verdict::NotComparable, None);
+            change.withdraw();
         }
-        let Self { name, launch, share, base, new, .. } = self;
-        KernelChange { name, launch, share, change, base, new }
+        let Self { name, launch, share, base, new, resources, .. } = self;
+        KernelChange { name, launch, share, change, base, new, resources }
     }
 }

@@ -1,5 +1,6 @@
 //! Turns the samples of one measure into a verdict.
 
+use super::host::HostPace;
 use crate::gate::Rule;
 use crate::statistics::ratio::Pairs;
 use crate::{Change, Verdict};
@@ -18,7 +19,13 @@ impl Measure {
     }
 
     pub fn judge(&self, tail: f64) -> Change {
-        let estimate = self.pairs.estimate(tail, self.rule.threshold);
+        self.judge_on_host(tail, None, 0.0)
+    }
+
+    /// For a time of which the new side spent `host_share` outside kernels.
+    pub fn judge_on_host(&self, tail: f64, pace: Option<HostPace>, host_share: f64) -> Change {
+        let mut estimate = self.pairs.estimate(tail, self.rule.threshold);
+        estimate.interval = estimate.interval.map(|it| pace.map_or(it, |pace| pace.widen(it, host_share)));
         let verdict = match estimate.interval.map(|interval| self.rule.judge(interval)) {
             _ if self.rule.is_exceeded_by(estimate.new) => Verdict::OverBudget,
             _ if !self.is_comparable => Verdict::NotComparable,

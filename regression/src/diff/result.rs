@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Launch, Metric, Outcome};
+use crate::{Change, Launch, MemoryChange, Metric, Outcome};
 
 /// Two sides, compared.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +42,29 @@ pub struct Comparison {
     pub removed: Vec<KernelUse>,
     /// What limits the comparison, and what to do about it.
     pub notes: Vec<String>,
+    /// Why the outcome is [`Outcome::NotComparable`]; otherwise empty.
+    #[serde(default)]
+    pub obstacles: Vec<String>,
+    /// The time per step of each phase, if both sides have several.
+    #[serde(default)]
+    pub phases: Vec<PhaseChange>,
+    /// The verdicts on the kernels of `resized`, `renamed`, `added` and `removed`, with the largest share first.
+    #[serde(default)]
+    pub retuned: Vec<Retuned>,
+    /// The peak of GPU memory, if the new side has allocations.
+    #[serde(default)]
+    pub memory: Option<MemoryChange>,
+    /// The relative change in the duration of launch calls, if the intervals of the times allow for it.
+    #[serde(default)]
+    pub host_change: Option<f64>,
+}
+
+impl Comparison {
+    /// The changes of all times, phases and kernels.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = &Change> + Clone {
+        let times = self.times.iter().map(|it| &it.change).chain(self.phases.iter().map(|it| &it.change));
+        times.chain(self.kernels.iter().map(|it| &it.change)).chain(self.retuned.iter().map(|it| &it.change))
+    }
 }
 
 /// What one side consists of.
@@ -60,7 +83,7 @@ pub struct Side {
     pub step_name: Option<String>,
     /// The steps of a repeat, after warm-up.
     pub steps: usize,
-    /// The steps set aside before those.
+    /// The steps set aside before those, and timed with no phase.
     pub warmup_steps: usize,
     /// The dispatches of a repeat, warm-up included.
     pub dispatches: u64,
@@ -79,6 +102,21 @@ pub struct TimeChange {
     pub base_series_ns: Vec<i64>,
     /// The course of the new side.
     pub new_series_ns: Vec<i64>,
+}
+
+/// How the time per step of one phase changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PhaseChange {
+    /// Its name, as in the table `iterations`.
+    pub name: String,
+    /// Its steps before.
+    pub base_steps: usize,
+    /// Its steps after.
+    pub new_steps: usize,
+    /// How it changed.
+    #[serde(flatten)]
+    pub change: Change,
 }
 
 /// How one part of a total changed.
@@ -119,6 +157,38 @@ pub struct KernelChange {
     pub base: Distribution,
     /// Its durations after.
     pub new: Distribution,
+    /// What it takes up more or less of.
+    #[serde(default)]
+    pub resources: Vec<ResourceChange>,
+}
+
+/// A change in a kernel's registers, LDS or scratch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ResourceChange {
+    /// Its column in `kernels`: `vgpr_count`, `accum_vgpr_count`, `sgpr_count`, `lds_size` or `scratch_size`.
+    pub name: String,
+    /// The registers or bytes before.
+    pub base: i64,
+    /// Those after.
+    pub new: i64,
+}
+
+/// Kernels that only the base side has, held against those that took their place.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Retuned {
+    /// What went: one kernel, or all that have no counterpart.
+    pub base: Vec<KernelUse>,
+    /// What came.
+    pub new: Vec<KernelUse>,
+    /// Their share of all kernel time, on the side where that is larger.
+    pub share: f64,
+    /// How the time for the work of one base dispatch changed.
+    #[serde(flatten)]
+    pub change: Change,
+    /// What the first of them takes up more or less of.
+    pub resources: Vec<ResourceChange>,
 }
 
 /// The durations of a kernel after warm-up, over all ranks and repeats.

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::quantity::{parse_percentage, parse_time_ns};
-use super::{Budget, Gate, KernelPattern};
+use super::quantity::{parse_bytes, parse_percentage, parse_time_ns};
+use super::{Budget, Gate, KernelPattern, MemoryBudget};
 use crate::{Error, Result};
 
 #[derive(Deserialize)]
@@ -15,6 +15,7 @@ struct File {
     min_share: Option<Percentage>,
     elapsed: Option<TimeTable>,
     step: Option<TimeTable>,
+    memory: Option<MemoryTable>,
     #[serde(default)]
     kernel: Vec<KernelTable>,
 }
@@ -24,6 +25,15 @@ struct File {
 struct TimeTable {
     threshold: Option<Percentage>,
     max: Option<Time>,
+    #[serde(default)]
+    ignore: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with threshold, max or ignore")]
+struct MemoryTable {
+    threshold: Option<Percentage>,
+    max: Option<Size>,
     #[serde(default)]
     ignore: bool,
 }
@@ -47,6 +57,10 @@ struct Percentage(f64);
 #[serde(try_from = "toml::Value")]
 struct Time(i64);
 
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Size(i64);
+
 fn spelled(value: toml::Value) -> String {
     if let toml::Value::String(text) = value { text } else { value.to_string() }
 }
@@ -64,6 +78,14 @@ impl TryFrom<toml::Value> for Time {
 
     fn try_from(value: toml::Value) -> Result<Self> {
         parse_time_ns(&spelled(value)).map(Self)
+    }
+}
+
+impl TryFrom<toml::Value> for Size {
+    type Error = Error;
+
+    fn try_from(value: toml::Value) -> Result<Self> {
+        parse_bytes(&spelled(value)).map(Self)
     }
 }
 
@@ -94,6 +116,10 @@ pub fn read(path: &Path) -> Result<Gate> {
         min_share: file.min_share.map_or(defaults.min_share, |share| share.0),
         elapsed: file.elapsed.map(Budget::from),
         step: file.step.map(Budget::from),
+        memory: file.memory.filter(|table| !table.ignore).map(|table| MemoryBudget {
+            threshold: table.threshold.map(|share| share.0),
+            max_bytes: table.max.map(|size| size.0),
+        }),
         kernels: file.kernel.into_iter().map(kernel).collect(),
     })
 }

@@ -20,12 +20,20 @@ pub struct Gate {
     pub min_share: f64,
     elapsed: Option<Budget>,
     step: Option<Budget>,
+    memory: Option<MemoryBudget>,
     kernels: Vec<(KernelPattern, Budget)>,
 }
 
 impl Default for Gate {
     fn default() -> Self {
-        Self { threshold: 0.05, min_share: 0.02, elapsed: None, step: None, kernels: Vec::new() }
+        Self {
+            threshold: 0.05,
+            min_share: 0.02,
+            elapsed: None,
+            step: None,
+            memory: None,
+            kernels: Vec::new(),
+        }
     }
 }
 
@@ -36,7 +44,20 @@ struct Budget {
     ignore: bool,
 }
 
-/// What applies to one measure.
+#[derive(Clone, Copy, Debug)]
+struct MemoryBudget {
+    threshold: Option<f64>,
+    max_bytes: Option<i64>,
+}
+
+/// What applies to the peak of memory.
+pub(crate) struct MemoryRule {
+    pub threshold: f64,
+    pub max_bytes: Option<i64>,
+    pub gated: bool,
+}
+
+/// What applies to one time.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rule {
     pub threshold: f64,
@@ -55,6 +76,8 @@ impl Gate {
         let of_steps = self.step.map(|step| Budget { threshold: step.threshold, ..Budget::default() });
         let budget = match metric {
             Metric::Step => self.step,
+            // The steps of different phases are too unlike for one limit.
+            Metric::Phase => self.step.map(|step| Budget { max_ns: None, ..step }),
             Metric::Elapsed => self.elapsed.or(of_steps),
             Metric::Steady => self.elapsed.map(|elapsed| Budget { max_ns: None, ..elapsed }).or(of_steps),
             _ => return self.rule(None, false),
@@ -67,6 +90,18 @@ impl Gate {
         self.rule(budget.map(|(_, budget)| budget), share >= self.min_share)
     }
 
+    pub(crate) fn has_budget_for(&self, kernel: &str) -> bool {
+        self.kernels.iter().any(|(pattern, _)| pattern.matches(kernel))
+    }
+
+    pub(crate) fn memory_rule(&self) -> MemoryRule {
+        MemoryRule {
+            threshold: self.memory.and_then(|budget| budget.threshold).unwrap_or(self.threshold),
+            max_bytes: self.memory.and_then(|budget| budget.max_bytes),
+            gated: self.memory.is_some(),
+        }
+    }
+
     fn rule(&self, budget: Option<&Budget>, gated_anyway: bool) -> Rule {
         Rule {
             threshold: budget.and_then(|budget| budget.threshold).unwrap_or(self.threshold),
@@ -76,10 +111,15 @@ impl Gate {
     }
 
     /// A note for each budget that has nothing to apply to, and so gates nothing.
-    pub(crate) fn idle_budgets(&self, has_steps: bool, kernels: &[&str]) -> Vec<String> {
+    pub(crate) fn idle_budgets(&self, has_steps: bool, has_memory: bool, kernels: &[&str]) -> Vec<String> {
         let wants_steps = self.step.is_some_and(|budget| !budget.ignore);
         let step =
             (wants_steps && !has_steps).then(|| "The step budget has no steps to apply to.".to_owned());
+        let memory = (self.memory.is_some() && !has_memory).then(|| {
+            "The memory budget has no allocations to apply to; trace with --memory-allocation-trace, or \
+             with PyTorch's profile_memory."
+                .to_owned()
+        });
         let unmatched = self
             .kernels
             .iter()
@@ -88,7 +128,7 @@ impl Gate {
         let note = |pattern: &KernelPattern| {
             format!("The budget for {:?} matches no compared kernel.", pattern.text)
         };
-        step.into_iter().chain(unmatched.map(note)).collect()
+        step.into_iter().chain(memory).chain(unmatched.map(note)).collect()
     }
 }
 

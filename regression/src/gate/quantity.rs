@@ -1,9 +1,20 @@
-//! Percentages and times, as people write them.
+//! Percentages, times and sizes, as people write them.
 
 use crate::{Error, Result};
 
 const UNITS: [(&str, f64); 6] =
     [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 6e10)];
+const SIZES: [(&str, f64); 9] = [
+    ("B", 1.0),
+    ("KiB", (1_u64 << 10) as f64),
+    ("MiB", (1_u64 << 20) as f64),
+    ("GiB", (1_u64 << 30) as f64),
+    ("TiB", (1_u64 << 40) as f64),
+    ("kB", 1e3),
+    ("MB", 1e6),
+    ("GB", 1e9),
+    ("TB", 1e12),
+];
 
 fn amount(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0)
@@ -28,9 +39,16 @@ pub fn parse_percentage(text: &str) -> Result<f64> {
 }
 
 pub fn parse_time_ns(text: &str) -> Result<i64> {
-    let in_unit = |(unit, factor): (&str, f64)| Some(amount(text.trim().strip_suffix(unit)?)? * factor);
-    let time_ns = UNITS.into_iter().find_map(in_unit).ok_or_else(|| Error::NotADuration(text.to_owned()))?;
-    Ok(time_ns.round() as i64)
+    with_unit(text, &UNITS).ok_or_else(|| Error::NotADuration(text.to_owned()))
+}
+
+pub fn parse_bytes(text: &str) -> Result<i64> {
+    with_unit(text, &SIZES).ok_or_else(|| Error::NotASize(text.to_owned()))
+}
+
+fn with_unit(text: &str, units: &[(&str, f64)]) -> Option<i64> {
+    let in_unit = |&(unit, factor): &(&str, f64)| Some(amount(text.trim().strip_suffix(unit)?)? * factor);
+    units.iter().find_map(in_unit).map(|value| value.round() as i64)
 }
 
 #[cfg(test)]

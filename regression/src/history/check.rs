@@ -7,7 +7,8 @@ use super::store::Store;
 use super::trend::{LEAST_RUNS, Series};
 use super::{Check, Selection, Trend, peers};
 use crate::gate::Rule;
-use crate::{Error, FORMAT_VERSION, Gate, Metric, Outcome, Result, Verdict};
+use crate::statistics::median;
+use crate::{Error, FORMAT_VERSION, Gate, MemoryChange, Metric, Outcome, Result, Verdict};
 
 /// The chance that noise puts any gated measure of a run above its band. A gate runs on every commit.
 const FALSE_ALARMS: f64 = 0.005;
@@ -49,39 +50,80 @@ pub fn check(store: &Store, options: &CheckOptions, gate: &Gate) -> Result<Check
     let peers::Peers { runs, mut notes } = peers::choose(&store.runs()?, options)
         .map_err(|wanted| Error::NoRun { path: store.directory().to_owned(), wanted })?;
     let entries = store.read(&runs)?;
-    let gated = &entries[entries.len() - 1];
+    let (earlier, gated) = (&entries[..entries.len() - 1], &entries[entries.len() - 1]);
     let measures = measures(gated, gate);
     let tail = FALSE_ALARMS / measures.iter().filter(|(_, rule)| rule.gated).count().max(1) as f64;
-    let trends: Vec<Trend> = series(&entries, &measures)
-        .into_iter()
-        .zip(&measures)
-        .map(|(values, &(value, rule))| {
-            let window = options.window.max(LEAST_RUNS);
-            Series { values, newest: value, rule, window, has_steps: gated.run.steps > 0 }.trend(tail)
-        })
-        .collect();
+    let window = options.window.max(LEAST_RUNS);
+    let peers: Vec<&Entry> = earlier.iter().filter(|entry| is_peer(entry, gated)).collect();
+    let is_of_other_branch = earlier.last().is_some_and(|head| head.run.branch != gated.run.branch);
+    let trend = |(values, &(newest, rule)): (_, &(&Value, Rule))| {
+        let has_steps = gated.run.steps > 0;
+        let mut trend = Series { values, newest, rule, window, has_steps, is_of_other_branch }.trend(tail);
+        let is_new = !peers.iter().any(|peer| peer.values.iter().any(|value| value.key() == newest.key()));
+        if is_new && trend.change.verdict == Verdict::TooFewSamples {
+            trend.change.verdict = if peers.is_empty() { Verdict::TooFewSamples } else { Verdict::New };
+        }
+        trend
+    };
+    let mut trends: Vec<Trend> = series(&entries, &measures).into_iter().zip(&measures).map(trend).collect();
+    let usual_peak = usual_peak(&peers[peers.len().saturating_sub(window)..], is_of_other_branch);
+    let mut memory = gated.peak_bytes().map(|peak| MemoryChange::of(usual_peak, peak, gate));
 
-    let outcome = if trends.iter().any(|trend| trend.change.fails()) {
+    let obstacles = obstacles(earlier, gated, peers.len());
+    let outcome = if !obstacles.is_empty() {
+        trends.iter_mut().for_each(|trend| trend.change.withdraw());
+        memory.iter_mut().for_each(|memory| memory.verdict = Verdict::NotComparable);
+        Outcome::NotComparable
+    } else if trends.iter().any(|trend| trend.change.fails()) || memory.iter().any(MemoryChange::fails) {
         Outcome::Regression
     } else if trends.iter().any(|trend| trend.change.gated && trend.change.verdict.is_judged()) {
         Outcome::Pass
     } else {
         Outcome::TooFewSamples
     };
+    if peers.len() < earlier.len() {
+        let count = earlier.len() - peers.len();
+        notes.push(format!("Earlier runs that are damaged or have other ranks are left out: {count}."));
+    }
     if trends.iter().any(|trend| trend.change.gated && trend.change.verdict == Verdict::TooFewSamples) {
         notes.push(format!("A measure needs {LEAST_RUNS} earlier runs that did the same work."));
     }
     let kernels = gated.values.iter().filter(|value| value.metric == Metric::Kernel);
     let kernels: Vec<&str> = kernels.map(|kernel| &*kernel.name).collect();
-    notes.extend(gate.idle_budgets(gated.run.step_ns.is_some(), &kernels));
-    Ok(Check { format_version: FORMAT_VERSION, outcome, threshold: gate.threshold, runs, trends, notes })
+    notes.extend(gate.idle_budgets(gated.run.step_ns.is_some(), memory.is_some(), &kernels));
+    let (format_version, threshold) = (FORMAT_VERSION, gate.threshold);
+    Ok(Check { format_version, outcome, threshold, runs, trends, notes, obstacles, memory })
+}
+
+/// Whether `gated` can be held against an earlier run.
+fn is_peer(earlier: &Entry, gated: &Entry) -> bool {
+    earlier.damage().is_none() && earlier.run.ranks == gated.run.ranks
+}
+
+/// What keeps the gated run from being compared, in words that can follow a colon.
+fn obstacles(earlier: &[Entry], gated: &Entry, peers: usize) -> Vec<String> {
+    let other = earlier.iter().rfind(|entry| entry.damage().is_none() && entry.run.ranks != gated.run.ranks);
+    let ranks = other
+        .filter(|_| peers < LEAST_RUNS)
+        .map(|other| format!("the number of ranks went from {} to {}", other.run.ranks, gated.run.ranks));
+    let damage = gated.damage().map(|kind| format!("the run's trace was damaged ({kind})"));
+    ranks.into_iter().chain(damage).collect()
+}
+
+/// The median peak of memory; or that of the head of another branch, if that is higher.
+fn usual_peak(recent: &[&Entry], is_of_other_branch: bool) -> Option<i64> {
+    let peaks: Vec<f64> = recent.iter().filter_map(|entry| Some(entry.peak_bytes()? as f64)).collect();
+    let (head, usual) = (*peaks.last()?, median(&peaks));
+    Some(if is_of_other_branch { usual.max(head) } else { usual } as i64)
 }
 
 /// The values of the gated run that get a trend, with what applies to each.
 fn measures<'a>(entry: &'a Entry, gate: &Gate) -> Vec<(&'a Value, Rule)> {
     let share = |value: &Value| value.share.unwrap_or(0.0);
+    let timed =
+        entry.values.iter().filter(|value| !matches!(value.metric, Metric::PeakMemory | Metric::Problem));
     let (kernels, times): (Vec<&Value>, Vec<&Value>) =
-        entry.values.iter().partition(|value| value.metric == Metric::Kernel);
+        timed.partition(|value| value.metric == Metric::Kernel);
     let mut measures: Vec<_> = times.into_iter().map(|time| (time, gate.time_rule(time.metric))).collect();
     for (place, &kernel) in kernels.iter().enumerate() {
         if kernel.launch == ALL_LAUNCHES {
@@ -104,9 +146,12 @@ fn measures<'a>(entry: &'a Entry, gate: &Gate) -> Vec<(&'a Value, Rule)> {
 /// For each measure, its value in each run that has one that compares with the last run's.
 fn series<'a>(entries: &'a [Entry], measures: &[(&'a Value, Rule)]) -> Vec<Vec<Option<&'a Value>>> {
     let places: HashMap<_, usize> = measures.iter().map(|(value, _)| value.key()).zip(0..).collect();
-    let steps = entries.last().map_or(0, |entry| entry.run.steps);
+    let (last, gated) = (entries.len() - 1, &entries[entries.len() - 1]);
+    let steps = gated.run.steps;
     let mut series = vec![vec![None; entries.len()]; measures.len()];
-    for (run, entry) in entries.iter().enumerate() {
+    for (run, entry) in
+        entries.iter().enumerate().filter(|&(run, entry)| run == last || is_peer(entry, gated))
+    {
         let compares = |value: &&Value| match value.metric {
             Metric::Elapsed => entry.run.steps == steps,
             Metric::GpuBusy | Metric::GpuIdle => (entry.run.steps > 0) == (steps > 0),

@@ -29,6 +29,7 @@ pub struct Value {
     /// Its standard error, from the noise within the run.
     pub error_ns: i64,
     /// For a kernel: its share of all kernel time, and its dispatches per step or, without steps, per run.
+    /// `count` is also the steps of a phase, the bytes of the peak of memory and the rows of a problem.
     pub share: Option<f64>,
     pub count: Option<f64>,
 }
@@ -55,8 +56,14 @@ impl Value {
 impl Entry {
     pub fn of(trace: &Trace, measured: &Measured, info: &RunInfo) -> Self {
         let mut values = times(measured);
+        values.extend(phases(measured));
         values.extend(gpu(measured));
         values.extend(kernels(measured));
+        let counted =
+            |metric, name, count| Value { count: Some(count), ..Value::new(metric, name, 0.0, 0.0) };
+        values.extend(measured.peak_bytes().map(|bytes| counted(Metric::PeakMemory, "", bytes as f64)));
+        let severe = measured.problems.iter().filter(|problem| problem.is_severe);
+        values.extend(severe.map(|problem| counted(Metric::Problem, problem.kind, problem.count as f64)));
         let run = Run {
             id: identify(trace, measured, info),
             time_us: info.time_us.unwrap_or_else(|| jiff::Timestamp::now().as_microsecond()),
@@ -68,6 +75,15 @@ impl Entry {
             ..Run::default()
         };
         Self::new(run, values)
+    }
+
+    /// The kind of the first problem that keeps it from being compared.
+    pub fn damage(&self) -> Option<&str> {
+        self.values.iter().find(|value| value.metric == Metric::Problem).map(|value| &*value.name)
+    }
+
+    pub fn peak_bytes(&self) -> Option<i64> {
+        Some(self.values.iter().find(|value| value.metric == Metric::PeakMemory)?.count? as i64)
     }
 
     /// Fills in what `run` repeats of the values.
@@ -127,6 +143,16 @@ fn times(measured: &Measured) -> Vec<Value> {
             level.map(|(value, error)| Value::new(metric, name, value, error))
         })
         .collect()
+}
+
+fn phases(measured: &Measured) -> impl Iterator<Item = Value> {
+    measured.repeats.iter().take(1).flat_map(|repeat| &repeat.phases).filter_map(|phase| {
+        let (value, error) = level(measured.phase(&phase.name).into_iter().map(|it| &it.series))?;
+        Some(Value {
+            count: Some(phase.steps as f64),
+            ..Value::new(Metric::Phase, &phase.name, value, error)
+        })
+    })
 }
 
 fn gpu(measured: &Measured) -> Vec<Value> {

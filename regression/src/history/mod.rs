@@ -2,12 +2,11 @@
 
 mod check;
 mod entry;
-#[cfg(feature = "polars")]
-mod frame;
 mod parquet_file;
 mod peers;
 mod result;
 mod store;
+mod table;
 mod trend;
 
 use std::collections::BTreeMap;
@@ -84,7 +83,11 @@ impl History {
     pub fn add(&self, trace: &Trace, sampling: &Sampling, info: &RunInfo) -> Result<Added> {
         let [measured] = measure([trace], sampling)?;
         let (run, is_new) = self.store.add(Entry::of(trace, &measured, info))?;
-        Ok(Added { run, is_new, notes: measured.notes })
+        let problems = measured.problems.iter().map(|problem| match problem.is_severe {
+            true => format!("{problem}; no check will judge this run, or judge by it"),
+            false => problem.to_string(),
+        });
+        Ok(Added { run, is_new, notes: problems.chain(measured.notes.iter().cloned()).collect() })
     }
 
     /// The runs, oldest first.
@@ -101,9 +104,14 @@ impl History {
 
     /// Every metric of the selected runs, oldest first, with the columns of the files. `time` is
     /// there as the integer `time_us`.
+    pub fn metrics(&self, selection: &Selection) -> Result<arrow_array::RecordBatch> {
+        table::of(&self.store.read(&self.list(selection)?)?)
+    }
+
+    /// The [`metrics`](Self::metrics), as a data frame.
     #[cfg(feature = "polars")]
     pub fn to_polars(&self, selection: &Selection) -> Result<polars::prelude::DataFrame> {
-        frame::of(&self.store.read(&self.list(selection)?)?)
+        Ok(rocpd_frames::ToPolars::to_polars(&self.metrics(selection)?)?)
     }
 }
 

@@ -18,9 +18,9 @@ use super::Run;
 use super::entry::{Entry, Value};
 use crate::Metric;
 
-pub type Row<'a> = (&'a Run, &'a Value);
+type Row<'a> = (&'a Run, &'a Value);
 
-pub fn rows(entries: &[Entry]) -> Vec<Row<'_>> {
+fn rows(entries: &[Entry]) -> Vec<Row<'_>> {
     entries.iter().flat_map(|entry| entry.values.iter().map(|value| (&entry.run, value))).collect()
 }
 

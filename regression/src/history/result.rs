@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Interval, Metric, Outcome};
+use crate::{Change, Interval, MemoryChange, Metric, Outcome};
 
 /// One run in a history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,12 @@ pub struct Check {
     pub trends: Vec<Trend>,
     /// What limits the check, and what to do about it.
     pub notes: Vec<String>,
+    /// Why the outcome is [`Outcome::NotComparable`]; otherwise empty.
+    #[serde(default)]
+    pub obstacles: Vec<String>,
+    /// The peak of GPU memory against that of recent runs, if the gated run has allocations.
+    #[serde(default)]
+    pub memory: Option<MemoryChange>,
 }
 
 /// The course of one measure over the runs.
@@ -54,7 +60,7 @@ pub struct Check {
 pub struct Trend {
     /// The kind of measure.
     pub metric: Metric,
-    /// The kernel's whole name, the cause of idle time or the steps' marker; otherwise empty.
+    /// The kernel's whole name, the phase, the cause of idle time or the steps' marker; otherwise empty.
     pub name: String,
     /// The kernel's launch size, as [`Launch`](crate::Launch) spells it, or `all`; otherwise empty.
     pub launch: String,

@@ -25,6 +25,8 @@ pub struct Series<'a> {
     pub rule: Rule,
     pub window: usize,
     pub has_steps: bool,
+    /// Whether the earlier runs are of the branch that the newest is to be merged into.
+    pub is_of_other_branch: bool,
 }
 
 /// The runs that have a value, cut into levels.
@@ -90,13 +92,16 @@ impl Series<'_> {
 
     /// The earlier runs that the newest is held against: those of the best level since the last
     /// accepted one. So a slowdown keeps failing for a while, and an improvement counts at once.
+    /// A run of another branch does not answer for that slowdown, and is held against the present level.
     fn reference(&self, course: &Course<'_>) -> Range<usize> {
         let earlier = course.logs.len().saturating_sub(1);
         let is_accepted = |span: &Range<usize>| span.end.min(earlier) - span.start >= self.window / 2;
         let accepted = course.levels.iter().rposition(is_accepted).unwrap_or(0);
         let best =
             (accepted..course.levels.len()).min_by(|&a, &b| course.medians[a].total_cmp(&course.medians[b]));
-        let span = best.map_or(0..0, |level| course.levels[level].clone());
+        let present = course.levels.iter().rposition(|span| span.start < earlier);
+        let level = if self.is_of_other_branch { present } else { best };
+        let span = level.map_or(0..0, |level| course.levels[level].clone());
         let end = span.end.min(earlier);
         span.start.max(end.saturating_sub(self.window))..end
     }
@@ -104,6 +109,10 @@ impl Series<'_> {
     fn change(&self, course: &Course<'_>, tail: f64) -> Change {
         let (reference, newest) = (self.reference(course), log(self.newest.value_ns as f64));
         let centre = if reference.is_empty() { newest } else { median(&course.logs[reference.clone()]) };
+        // The other branch may have slowed down too lately for that to be a level.
+        let head = course.logs.iter().rev().nth(1).filter(|_| self.is_of_other_branch);
+        let head = head.copied().filter(|head| head - centre > self.rule.threshold.ln_1p());
+        let centre = head.unwrap_or(centre);
         let change = (newest - centre).exp_m1();
         let interval = self
             .margin(course, &reference, tail)
@@ -113,14 +122,13 @@ impl Series<'_> {
             })
             .filter(|interval| interval.high.is_finite());
         let threshold = self.rule.threshold;
-        let verdict = match interval {
+        let verdict = match interval.map(|interval| self.rule.judge(interval)) {
             _ if self.rule.is_exceeded_by(self.newest.value_ns as f64) => Verdict::OverBudget,
             None => Verdict::TooFewSamples,
-            Some(interval) if change < -threshold && interval.high < 0.0 => Verdict::Faster,
-            Some(_) if change <= threshold => Verdict::WithinThreshold,
-            Some(interval) if interval.low <= 0.0 => Verdict::Unclear,
-            Some(_) if self.only_ran_less_often(&course.values[reference], change) => Verdict::NotComparable,
-            Some(_) => Verdict::Slower,
+            Some(Verdict::Slower) if self.only_ran_less_often(&course.values[reference], change) => {
+                Verdict::NotComparable
+            }
+            Some(verdict) => verdict,
         };
         Change {
             base_ns: centre.exp().round() as i64,
@@ -170,7 +178,10 @@ mod tests {
             .collect();
         let rule = Rule { threshold: 0.05, max_ns: None, gated: true };
         let (values, newest) = (all.iter().map(Some).collect(), all.last().unwrap());
-        Series { values, newest, rule, window: 20, has_steps: true }.trend(0.0005).change.verdict
+        Series { values, newest, rule, window: 20, has_steps: true, is_of_other_branch: false }
+            .trend(0.0005)
+            .change
+            .verdict
     }
 
     fn noisy(stretches: &[(usize, f64)], sigma: f64, noise: &mut Noise) -> Vec<(f64, f64)> {

@@ -3,17 +3,21 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use arrow_array::RecordBatch;
-use rocpd_query::{Columns, Trace, demangle, is_suspect};
+use arrow_array::{Array, RecordBatch};
+use rocpd_query::{Columns, Span, Trace, demangle, is_suspect};
 use rustc_hash::FxHashMap;
 
 use super::MOST_PLACES;
+use super::phases::PhaseTimes;
+use super::timeline::Timeline;
 use crate::statistics::ratio::LEAST_SAMPLES;
 use crate::statistics::sketch::Sketch;
 use crate::statistics::{mean, resample};
 use crate::{Error, Launch, Result};
 
 const SIZES: [&str; 6] = ["grid_x", "grid_y", "grid_z", "workgroup_x", "workgroup_y", "workgroup_z"];
+/// The columns of `kernels` that say what a kernel takes up.
+pub const RESOURCES: [&str; 5] = ["vgpr_count", "accum_vgpr_count", "sgpr_count", "lds_size", "scratch_size"];
 /// Dispatches on several queues overtake each other, which only evens out over some of them.
 const LEAST_STRETCH: usize = 4;
 const STRETCHES: RangeInclusive<usize> = 10..=120;
@@ -38,7 +42,11 @@ pub struct KernelProfile {
     /// Those of the rank that sets the pace, in launch order.
     pub series: Vec<f64>,
     typical_ns: f64,
+    pub resources: Resources,
 }
+
+/// A value for each of [`RESOURCES`], from the first dispatch.
+type Resources = [Option<i64>; RESOURCES.len()];
 
 impl KernelProfile {
     /// The slowest rank sets the pace. A collective, though, also waits for the others, and does so
@@ -50,7 +58,7 @@ impl KernelProfile {
         let sign = if is_collective { -1.0 } else { 1.0 };
         let claim = |profile: &Self| (profile.series.len().min(LEAST_SAMPLES), sign * profile.typical_ns);
         if claim(&rank) > claim(self) {
-            (self.series, self.typical_ns) = (rank.series, rank.typical_ns);
+            (self.series, self.typical_ns, self.resources) = (rank.series, rank.typical_ns, rank.resources);
         }
     }
 }
@@ -74,6 +82,8 @@ pub struct KernelScan {
     pub kernels: Vec<(KernelKey, KernelProfile)>,
     /// The time that each equal share of the dispatches took after warm-up, if it was asked for.
     pub progress: Vec<f64>,
+    /// The times of its phases, if progress was asked for.
+    pub phases: Vec<PhaseTimes>,
 }
 
 #[derive(Clone, Copy)]
@@ -84,20 +94,31 @@ struct Dispatch {
 }
 
 impl KernelScan {
-    pub fn of(recording: &Trace, warmup: Warmup, with_progress: bool) -> Result<Self> {
-        let mut kernels = BTreeMap::<KernelKey, Vec<Dispatch>>::new();
-        let columns = [&["name", "dispatch_id", "start", "end"][..], &SIZES].concat();
-        recording.scan("kernels").columns(&columns).run(sort_out, |found| {
-            found.into_iter().for_each(|(key, more)| kernels.entry(key).or_default().extend(more));
+    /// `other_phases` lie within the warm-up and are none: a kernel that runs only there is kept.
+    pub fn of(rank: &Timeline, warmup: Warmup, other_phases: &[Span], with_progress: bool) -> Result<Self> {
+        let mut kernels = BTreeMap::<KernelKey, (Resources, Vec<Dispatch>)>::new();
+        let columns = [&["id", "name", "dispatch_id", "start", "end"][..], &SIZES, &RESOURCES].concat();
+        let sort_out = |batch| sort_out(&batch, &rank.suspect_kernels);
+        rank.recording.scan("kernels").columns(&columns).run(sort_out, |found| {
+            for (key, resources, more) in found {
+                kernels.entry(key).or_insert((resources, Vec::new())).1.extend(more);
+            }
             Ok(())
         })?;
-        let progress = match with_progress {
-            false => Vec::new(),
-            true if kernels.is_empty() => progress(call_ends(recording)?, warmup),
-            true => progress(kernels.values().flatten().map(|dispatch| dispatch.end).collect(), warmup),
-        };
-        let kernels = kernels.into_iter().map(|(key, dispatches)| (key, profile(dispatches, warmup)));
-        Ok(Self { kernels: kernels.collect(), progress })
+        let (mut progress, mut phases) = (Vec::new(), Vec::new());
+        if with_progress {
+            let mut ends = match kernels.is_empty() {
+                true => call_ends(&rank.recording)?,
+                false => kernels.values().flat_map(|(_, all)| all).map(|dispatch| dispatch.end).collect(),
+            };
+            ends.sort_unstable();
+            progress = progress_of(&ends, warmup);
+            phases = rank.phases.iter().map(|phase| phase.times(&ends)).collect();
+        }
+        let kernels = kernels.into_iter().map(|(key, (resources, dispatches))| {
+            (key, KernelProfile { resources, ..profile(dispatches, warmup, other_phases) })
+        });
+        Ok(Self { kernels: kernels.collect(), progress, phases })
     }
 }
 
@@ -106,13 +127,17 @@ pub fn plain_name(name: &str) -> String {
     demangle(name.strip_suffix(" [clone .kd]").unwrap_or(name)).into_owned()
 }
 
-fn sort_out(batch: RecordBatch) -> Result<Vec<(KernelKey, Vec<Dispatch>)>> {
+fn sort_out(batch: &RecordBatch, suspects: &[i64]) -> Result<Vec<(KernelKey, Resources, Vec<Dispatch>)>> {
     let numbers = |column| Ok::<_, Error>(&batch.integers(column)?.values()[..]);
     let (names, ids, starts, ends) =
         (batch.texts("name")?, numbers("dispatch_id")?, numbers("start")?, numbers("end")?);
     let sizes = SIZES.into_iter().map(numbers).collect::<Result<Vec<_>>>()?;
+    let resources = RESOURCES.into_iter().map(|name| batch.integers(name)).collect::<Result<Vec<_>, _>>()?;
+    let rows = numbers("id")?;
+    let is_sound =
+        |&row: &usize| !is_suspect(starts[row], ends[row]) && suspects.binary_search(&rows[row]).is_err();
     let mut groups = FxHashMap::<_, (usize, Vec<Dispatch>)>::default();
-    for row in (0..batch.num_rows()).filter(|&row| !is_suspect(starts[row], ends[row])) {
+    for row in (0..batch.num_rows()).filter(is_sound) {
         let [grid, workgroup] = [[0, 1, 2], [3, 4, 5]].map(|axes| axes.map(|axis| sizes[axis][row]));
         let (_, dispatches) =
             groups.entry((names.key(row), Launch { grid, workgroup })).or_insert((row, Vec::new()));
@@ -122,16 +147,23 @@ fn sort_out(batch: RecordBatch) -> Result<Vec<(KernelKey, Vec<Dispatch>)>> {
     let named = |((key, launch), (row, dispatches))| {
         let name: &String =
             plain.entry(key).or_insert_with(|| plain_name(names.get(row).unwrap_or_default()));
-        (KernelKey { name: name.clone(), launch }, dispatches)
+        let resources =
+            std::array::from_fn(|at| resources[at].is_valid(row).then(|| resources[at].value(row)));
+        (KernelKey { name: name.clone(), launch }, resources, dispatches)
     };
     Ok(groups.into_iter().map(named).collect())
 }
 
-fn profile(mut dispatches: Vec<Dispatch>, warmup: Warmup) -> KernelProfile {
+fn profile(mut dispatches: Vec<Dispatch>, warmup: Warmup, other_phases: &[Span]) -> KernelProfile {
     // The order of launches is the same in every run; that of starts is not.
     dispatches.sort_unstable_by_key(|dispatch| (dispatch.id, dispatch.start));
     let duration = |dispatch: &Dispatch| dispatch.end - dispatch.start;
     let kept: Vec<i64> = match warmup {
+        Warmup::Until(time) if dispatches.iter().all(|dispatch| dispatch.start < time) => {
+            let counts =
+                |it: &&Dispatch| other_phases.iter().any(|step| (step.start..step.end).contains(&it.start));
+            dispatches.iter().filter(counts).map(duration).collect()
+        }
         Warmup::Until(time) => {
             dispatches.iter().filter(|dispatch| dispatch.start >= time).map(duration).collect()
         }
@@ -146,6 +178,7 @@ fn profile(mut dispatches: Vec<Dispatch>, warmup: Warmup) -> KernelProfile {
         durations: Sketch::of(&kept),
         typical_ns: typical(&series),
         series,
+        resources: Resources::default(),
     }
 }
 
@@ -167,8 +200,7 @@ fn call_ends(recording: &Trace) -> Result<Vec<i64>> {
 
 /// Stands in for steps: the time from one completion to a later one, over equal numbers of them.
 /// Lost overlap and new gaps show here, though no kernel got slower.
-fn progress(mut ends: Vec<i64>, warmup: Warmup) -> Vec<f64> {
-    ends.sort_unstable();
+fn progress_of(ends: &[i64], warmup: Warmup) -> Vec<f64> {
     let skipped = match warmup {
         Warmup::Until(time) => ends.partition_point(|&end| end <= time).saturating_sub(1),
         Warmup::Dispatches(0) => 0,

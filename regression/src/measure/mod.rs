@@ -8,13 +8,16 @@
 //! pace of its slowest rank, and that rank's series stand for it.
 
 mod kernels;
+mod phases;
 mod repeats;
 mod steps;
 mod timeline;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-pub use kernels::{KernelKey, KernelProfile};
+pub use kernels::{KernelKey, KernelProfile, RESOURCES};
+pub use phases::PhaseTimes;
+use rocpd_analysis::Problem;
 use rocpd_query::{Trace, in_order};
 pub use timeline::Part;
 
@@ -45,11 +48,14 @@ pub struct Measured {
     /// Whether the steps hold the run's work, so that everything is measured by them.
     pub per_step: bool,
     pub notes: Vec<String>,
+    pub problems: Vec<Problem>,
 }
 
 /// One run, of any number of ranks.
 pub struct Repeat {
     pub ranks: usize,
+    /// Those of them that have a rank.
+    pub rank_names: BTreeSet<String>,
     pub slowest_rank: Option<String>,
     pub elapsed_ns: f64,
     /// For each stretch, the time after warm-up if all of it went at that pace. Their mean is that time.
@@ -57,6 +63,12 @@ pub struct Repeat {
     /// The steps after warm-up, and their times.
     pub steps: usize,
     pub step: Vec<f64>,
+    /// Empty unless it has several.
+    pub phases: Vec<PhaseTimes>,
+    /// How many of the steps that are set aside are no warm-up, and are timed with their phase.
+    pub steps_of_other_phases: usize,
+    pub launch_cost: Option<(String, f64)>,
+    pub peak_bytes: Option<i64>,
     pub gpu: Vec<Part>,
     pub path: Vec<Part>,
     pub kernels: BTreeMap<KernelKey, KernelProfile>,
@@ -78,6 +90,24 @@ impl Measured {
 
     pub fn has_kernels(&self) -> bool {
         self.repeats.iter().any(|repeat| !repeat.kernels.is_empty())
+    }
+
+    /// A phase in each repeat that has it.
+    pub fn phase(&self, name: &str) -> Vec<&PhaseTimes> {
+        self.repeats.iter().flat_map(|repeat| &repeat.phases).filter(|phase| phase.name == name).collect()
+    }
+
+    /// The share of the critical path that is not in kernels.
+    pub fn host_share(&self) -> f64 {
+        let time = |is_wanted: fn(&&Part) -> bool| {
+            self.mean(|repeat| repeat.path.iter().filter(is_wanted).map(|part| part.time_ns).sum())
+        };
+        time(|part| part.kind != "kernel") / time(|_| true).max(1.0)
+    }
+
+    /// The most memory that was live on one GPU, in any repeat.
+    pub fn peak_bytes(&self) -> Option<i64> {
+        self.repeats.iter().filter_map(|repeat| repeat.peak_bytes).max()
     }
 
     /// Each kernel, with its profile in each repeat that has it.
@@ -105,10 +135,12 @@ pub fn measure<const N: usize>(traces: [&Trace; N], sampling: &Sampling) -> Resu
         warmup_steps: plan.warmup_steps,
         per_step: plan.per_step,
         notes: Vec::new(),
+        problems: Vec::new(),
     });
     for (measured, side) in measured.iter_mut().zip(sides) {
         measured.repeats = side.repeats.iter().map(|ranks| repeat(ranks, &plan)).collect::<Result<_>>()?;
         measured.notes = plan.note.iter().cloned().chain(side.notes).collect();
+        measured.problems = side.problems;
     }
     Ok(measured)
 }
@@ -116,15 +148,21 @@ pub fn measure<const N: usize>(traces: [&Trace; N], sampling: &Sampling) -> Resu
 fn repeat(ranks: &[Timeline], plan: &Plan) -> Result<Repeat> {
     let slowest = slowest(ranks, plan);
     let (mut kernels, mut progress) = (BTreeMap::<KernelKey, KernelProfile>::new(), Vec::new());
+    let mut phases = Vec::new();
+    let other_phases = |rank: &Timeline| match plan.per_step {
+        true => phases::mistaken_for_warm_up(&rank.phases, plan.warmup_steps),
+        false => Vec::new(),
+    };
     let scan = |rank: &Timeline| {
         let warmup = match rank.steps.as_ref().filter(|_| plan.per_step) {
             Some(steps) => Warmup::Until(steps.start_after(plan.warmup_steps)),
             None => Warmup::Dispatches(plan.warmup_dispatches),
         };
-        KernelScan::of(&rank.recording, warmup, std::ptr::eq(rank, slowest))
+        KernelScan::of(rank, warmup, &other_phases(rank), std::ptr::eq(rank, slowest))
     };
     in_order(ranks, scan, |scan| {
         progress.extend(scan.progress);
+        phases.extend(scan.phases);
         for (key, profile) in scan.kernels {
             let is_collective = rocpd_analysis::is_collective(&key.name);
             kernels.entry(key).or_default().add_rank(profile, is_collective);
@@ -144,11 +182,16 @@ fn repeat(ranks: &[Timeline], plan: &Plan) -> Result<Repeat> {
     let count = stretches.len() as f64;
     Ok(Repeat {
         ranks: ranks.len(),
+        rank_names: ranks.iter().filter_map(|rank| rank.rank.clone()).collect(),
         slowest_rank: slowest.rank.clone().filter(|_| ranks.len() > 1),
         elapsed_ns: ranks.iter().map(|rank| rank.span.duration()).max().unwrap_or(0) as f64,
         steady: resample(&stretches, MOST_PLACES).iter().map(|stretch| stretch * count).collect(),
         steps: times.len(),
         step: resample(&times, MOST_PLACES),
+        phases,
+        steps_of_other_phases: other_phases(slowest).len(),
+        launch_cost: slowest.launch_cost.clone(),
+        peak_bytes: ranks.iter().filter_map(|rank| rank.peak_bytes).max(),
         gpu: parts.gpu.clone(),
         path: parts.path.clone(),
         kernels,

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use rocpd_analysis::Problem;
+
 use super::timeline::Timeline;
 use crate::{Error, Result};
 
@@ -10,17 +12,22 @@ pub struct Grouped {
     /// The ranks of each repeat. None is empty.
     pub repeats: Vec<Vec<Timeline>>,
     pub notes: Vec<String>,
+    /// Those of all recordings, also of the ones that are left out.
+    pub problems: Vec<Problem>,
 }
 
 /// The n-th recording of a rank belongs to the n-th repeat.
 pub fn group(mut timelines: Vec<Timeline>) -> Result<Grouped> {
     let mut notes = Vec::new();
     let (given, first) = (timelines.len(), timelines.first().map(|timeline| timeline.path().to_owned()));
+    let problems: Vec<Problem> = timelines.iter().flat_map(|timeline| timeline.problems.clone()).collect();
     // Launchers and data loaders are traced too, and would pass for very quick repeats.
     let any_gpu_work = timelines.iter().any(|timeline| timeline.gpu_busy_ns > 0);
-    timelines.retain(
-        |timeline| if any_gpu_work { timeline.gpu_busy_ns > 0 } else { timeline.span.duration() > 0 },
-    );
+    timelines.retain(|timeline| match any_gpu_work {
+        true => timeline.gpu_busy_ns > 0,
+        // One that is empty because it is damaged gets no verdict, rather than an error.
+        false => timeline.span.duration() > 0 || timeline.problems.iter().any(|problem| problem.is_severe),
+    });
     if timelines.is_empty() {
         return Err(Error::NothingTimed(first.unwrap_or_default()));
     }
@@ -51,7 +58,7 @@ pub fn group(mut timelines: Vec<Timeline>) -> Result<Grouped> {
             last.len()
         ));
     }
-    Ok(Grouped { repeats, notes })
+    Ok(Grouped { repeats, notes, problems })
 }
 
 /// Workers that a program starts itself have no rank. They show by running at once on one machine.

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use rocpd_analysis::{Analysis, Breakdown, side_by_side};
+use rocpd_analysis::{Analysis, Breakdown, Problem, side_by_side};
 use rocpd_query::{Span, Trace};
 
+use super::phases::PhaseSteps;
 use crate::Result;
 use crate::statistics::median;
 
@@ -21,6 +22,14 @@ pub struct Timeline {
     pub steps: Option<Steps>,
     /// Why it lacks the steps that were asked for by name.
     pub step_problem: Option<String>,
+    /// Empty unless it has several.
+    pub phases: Vec<PhaseSteps>,
+    pub problems: Vec<Problem>,
+    /// The ids of the kernels whose times cannot be true, in order.
+    pub suspect_kernels: Vec<i64>,
+    /// The function that launches most, and what a call of it takes.
+    pub launch_cost: Option<(String, f64)>,
+    pub peak_bytes: Option<i64>,
 }
 
 /// A part of a total.
@@ -70,6 +79,8 @@ impl Timeline {
             found => (found?, None),
         };
         let (whole, process) = (analysis.breakdown(), analysis.process());
+        let mut suspect_kernels: Vec<i64> = analysis.suspect_kernels().collect();
+        suspect_kernels.sort_unstable();
         Ok(Self {
             recording: recording.clone(),
             rank: process.and_then(|process| process.rank.clone()),
@@ -80,6 +91,11 @@ impl Timeline {
             parts: Parts::mean_of(&[analysis.active()]),
             steps: steps.filter(|found| !found.steps.is_empty()).map(|found| Steps::of(found, warmup)),
             step_problem,
+            phases: PhaseSteps::all(analysis, step, warmup.unwrap_or(0)),
+            problems: analysis.problems().to_vec(),
+            suspect_kernels,
+            launch_cost: analysis.launch_cost().map(|(name, time_ns)| (name.to_owned(), time_ns as f64)),
+            peak_bytes: crate::memory::peak(recording)?,
         })
     }
 

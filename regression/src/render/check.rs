@@ -18,11 +18,13 @@ impl Render for Check {
         let names = self.short_names();
         let failing = self.trends.iter().filter(|trend| trend.change.fails());
         match self.outcome {
-            Outcome::Regression => {
-                words::regression(failing.map(|trend| (title(trend, &names), &trend.change)))
-            }
+            Outcome::Regression => words::regression(
+                failing.map(|trend| (title(trend, &names), &trend.change)),
+                self.memory.as_ref(),
+            ),
             Outcome::Pass => words::pass(self.trends.iter().map(|trend| &trend.change)),
             Outcome::TooFewSamples => "No verdict: too few earlier runs".to_owned(),
+            Outcome::NotComparable => words::not_comparable(&self.obstacles),
         }
     }
 
@@ -34,7 +36,7 @@ impl Render for Check {
 fn title(trend: &Trend, names: &ShortNames) -> String {
     match trend.metric {
         Metric::Kernel => names.get(&trend.name).into_owned(),
-        Metric::GpuIdle => format!("{}: {}", trend.metric, names.get(&trend.name)),
+        Metric::GpuIdle | Metric::Phase => format!("{}: {}", trend.metric, names.get(&trend.name)),
         metric => metric.to_string(),
     }
 }
@@ -97,28 +99,31 @@ impl Content for Check {
         let gated = self.runs.split_last().map(|(run, earlier)| {
             format!("Checked {} against {}.", describe(run), counted(earlier.len(), "earlier run"))
         });
-        let method = (self.outcome != Outcome::TooFewSamples).then(|| {
+        let method = self.outcome.is_verdict().then(|| {
             format!(
-                "A measure fails when it is over {} slower and outside the spread of recent runs.",
+                "A measure fails when it is over {} slower by more than the spread of recent runs.",
                 words::threshold(self.threshold)
             )
         });
         Document {
             headline: self.headline(),
-            lead: gated.into_iter().collect(),
-            tables: vec![self.trend_table(&names), self.shift_table(&names)],
+            lead: words::further_obstacles(&self.obstacles).chain(gated).collect(),
+            tables: vec![
+                self.trend_table(&names),
+                words::memory_table(self.memory.as_ref(), "recent"),
+                self.shift_table(&names),
+            ],
             notes: method.into_iter().chain(self.notes.iter().cloned()).collect(),
         }
     }
 
-    fn cases(&self) -> Vec<Case<'_>> {
+    fn cases(&self) -> Vec<Case> {
         let name = |trend: &Trend| match trend.metric {
             Metric::Kernel => format!("{} [{}]", trend.name, trend.launch),
+            Metric::Phase => format!("phase {}", trend.name),
             metric => metric.to_string(),
         };
-        self.trends
-            .iter()
-            .map(|trend| Case { metric: trend.metric, name: name(trend), change: &trend.change })
-            .collect()
+        let trends = self.trends.iter().map(|trend| Case::of_time(trend.metric, name(trend), &trend.change));
+        trends.chain(self.memory.iter().map(Case::of_memory)).flatten().collect()
     }
 }

@@ -8,7 +8,7 @@ use super::document::{Document, Table};
 use super::junit::Case;
 use super::words::{self, counted, duration, growth};
 use super::{Content, Format, Render};
-use crate::{Change, Comparison, KernelChange, KernelUse, Metric, Outcome, PartChange, Side};
+use crate::{Comparison, KernelChange, KernelUse, Metric, Outcome, PartChange, PhaseChange, Side};
 
 const KERNELS_SHOWN: usize = 10;
 /// Even so a comment stays within what forges take.
@@ -26,12 +26,16 @@ impl Render for Comparison {
             .iter()
             .rfind(|time| time.change.fails())
             .map(|time| (time.metric.to_string(), &time.change));
-        let kernels = self.kernels.iter().filter(|kernel| kernel.change.fails());
+        let short = |name: &str| names.get(name).into_owned();
+        let others = (self.phases.iter().map(|phase| (phase_title(phase), &phase.change)))
+            .chain(self.kernels.iter().map(|kernel| (short(&kernel.name), &kernel.change)))
+            .chain(self.retuned.iter().map(|kernel| (kernel.title(short), &kernel.change)));
         match self.outcome {
             Outcome::Regression => words::regression(
-                time.into_iter()
-                    .chain(kernels.map(|kernel| (names.get(&kernel.name).into_owned(), &kernel.change))),
+                time.into_iter().chain(others.filter(|(_, change)| change.fails())),
+                self.memory.as_ref(),
             ),
+            Outcome::NotComparable => words::not_comparable(&self.obstacles),
             Outcome::Pass => words::pass(self.changes()),
             Outcome::TooFewSamples => "No verdict: too few samples".to_owned(),
         }
@@ -43,10 +47,6 @@ impl Render for Comparison {
 }
 
 impl Comparison {
-    fn changes(&self) -> impl Iterator<Item = &Change> + Clone {
-        self.times.iter().map(|time| &time.change).chain(self.kernels.iter().map(|kernel| &kernel.change))
-    }
-
     pub(super) fn unmatched(
         &self,
     ) -> impl Iterator<Item = (&'static str, Option<&KernelUse>, Option<&KernelUse>)> {
@@ -85,7 +85,8 @@ impl Comparison {
             .times
             .iter()
             .map(|time| words::cells([time.metric.to_string()], &time.change, self.threshold));
-        Table::new(&words::columns(&[Left("time")], "base"), MOST_ROWS, rows)
+        let phases = self.phases.iter().map(|it| words::cells([phase_title(it)], &it.change, self.threshold));
+        Table::new(&words::columns(&[Left("time")], "base"), MOST_ROWS, rows.chain(phases))
     }
 
     fn kernel_table(&self, names: &ShortNames) -> Table {
@@ -170,6 +171,10 @@ impl Comparison {
     }
 }
 
+fn phase_title(phase: &PhaseChange) -> String {
+    format!("time per {} step", phase.name)
+}
+
 fn launch(kernel: &KernelChange) -> String {
     kernel.launch.map_or("minor sizes".to_owned(), |launch| launch.to_string())
 }
@@ -211,11 +216,16 @@ impl Content for Comparison {
         });
         Document {
             headline: self.headline(),
-            lead: self.explanation().into_iter().chain(sides).collect(),
+            lead: (words::further_obstacles(&self.obstacles).chain(self.explanation()))
+                .chain(self.resource_changes(&names))
+                .chain(sides)
+                .collect(),
             tables: vec![
                 self.time_table(),
                 self.kernel_table(&names),
+                self.retuned_table(&names),
                 self.unmatched_table(&names),
+                words::memory_table(self.memory.as_ref(), "base"),
                 self.path_table(&names),
                 self.part_table(
                     "GPU time",
@@ -227,17 +237,19 @@ impl Content for Comparison {
         }
     }
 
-    fn cases(&self) -> Vec<Case<'_>> {
-        let times = self.times.iter().map(|time| Case {
-            metric: time.metric,
-            name: time.metric.to_string(),
-            change: &time.change,
+    fn cases(&self) -> Vec<Case> {
+        let times = self.times.iter().map(|it| Case::of_time(it.metric, it.metric.to_string(), &it.change));
+        let phases = self
+            .phases
+            .iter()
+            .map(|it| Case::of_time(Metric::Phase, format!("phase {}", it.name), &it.change));
+        let kernels = self.kernels.iter().map(|kernel| {
+            Case::of_time(Metric::Kernel, format!("{} [{}]", kernel.name, launch(kernel)), &kernel.change)
         });
-        let kernels = self.kernels.iter().map(|kernel| Case {
-            metric: Metric::Kernel,
-            name: format!("{} [{}]", kernel.name, launch(kernel)),
-            change: &kernel.change,
+        let retuned = self.retuned.iter().map(|it| {
+            Case::of_time(Metric::Kernel, format!("{} [retuned]", it.title(str::to_owned)), &it.change)
         });
-        times.chain(kernels).collect()
+        let memory = self.memory.iter().map(Case::of_memory);
+        times.chain(phases).chain(kernels).chain(retuned).chain(memory).flatten().collect()
     }
 }

@@ -9,8 +9,14 @@ const LEAST_GROWTH: f64 = 0.01;
 impl Comparison {
     /// For a regression, a sentence on where the time went: mostly, which part of the critical path grew.
     pub fn explanation(&self) -> Option<String> {
-        if self.outcome != Outcome::Regression {
+        if self.outcome != Outcome::Regression || !self.changes().any(Change::fails) {
             return None;
+        }
+        // The critical path is that of the steps after warm-up, which may lack a phase.
+        let slower_phase = self.phases.iter().find(|phase| phase.change.fails());
+        if let Some(phase) = slower_phase.filter(|_| !self.times.iter().any(|time| time.change.fails())) {
+            let grew = duration(phase.change.new_ns.saturating_sub(phase.change.base_ns));
+            return Some(format!("Each step of {} grew by {grew}.", phase.name));
         }
         let time = |metric| self.times.iter().find(|time| time.metric == metric).map(|time| &time.change);
         let grew = |change: &Change| change.new_ns.saturating_sub(change.base_ns);

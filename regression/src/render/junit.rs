@@ -3,20 +3,47 @@
 use rocpd_convert::screen::printable;
 
 use super::words;
-use crate::{Change, Metric};
+use crate::{Change, MemoryChange, Metric};
 
-pub struct Case<'a> {
-    pub metric: Metric,
+/// A gated measure.
+pub struct Case {
+    metric: Metric,
     /// Whole, and the same from run to run, since CI systems follow tests by name.
-    pub name: String,
-    pub change: &'a Change,
+    name: String,
+    fails: bool,
+    is_judged: bool,
+    message: String,
+    exact: String,
 }
 
-/// Only gated measures become test cases. `summary` is the suite's output.
-pub fn write(suite: &str, cases: &[Case<'_>], summary: &str) -> String {
-    let gated: Vec<&Case<'_>> = cases.iter().filter(|case| case.change.gated).collect();
-    let failures = gated.iter().filter(|case| case.change.fails()).count();
-    let skipped = gated.iter().filter(|case| !case.change.verdict.is_judged()).count();
+impl Case {
+    pub fn of_time(metric: Metric, name: String, change: &Change) -> Option<Self> {
+        change.gated.then(|| Self {
+            metric,
+            name,
+            fails: change.fails(),
+            is_judged: change.verdict.is_judged(),
+            message: words::sentence(change),
+            exact: format!("{} ns to {} ns", change.base_ns, change.new_ns),
+        })
+    }
+
+    pub fn of_memory(memory: &MemoryChange) -> Option<Self> {
+        memory.gated.then(|| Self {
+            metric: Metric::PeakMemory,
+            name: Metric::PeakMemory.to_string(),
+            fails: memory.fails(),
+            is_judged: memory.verdict.is_judged(),
+            message: words::memory_sentence(memory),
+            exact: format!("{} bytes", memory.new_bytes),
+        })
+    }
+}
+
+/// `summary` is the suite's output.
+pub fn write(suite: &str, gated: &[Case], summary: &str) -> String {
+    let failures = gated.iter().filter(|case| case.fails).count();
+    let skipped = gated.iter().filter(|case| !case.is_judged).count();
     let totals = format!(
         r#"name="{suite}" tests="{}" failures="{failures}" errors="0" skipped="{skipped}""#,
         gated.len()
@@ -26,14 +53,12 @@ pub fn write(suite: &str, cases: &[Case<'_>], summary: &str) -> String {
         format!("<testsuites {totals}>"),
         format!("  <testsuite {totals}>"),
     ];
-    for Case { metric, name, change } in gated {
-        let (class, name) = (metric.key(), escape(name));
-        let (message, exact) =
-            (escape(&words::sentence(change)), format!("{} ns to {} ns", change.base_ns, change.new_ns));
+    for Case { metric, name, fails, is_judged, message, exact } in gated {
+        let (class, name, message) = (metric.key(), escape(name), escape(message));
         lines.push(format!(r#"    <testcase classname="rocpd.{class}" name="{name}">"#));
-        lines.push(if change.fails() {
+        lines.push(if *fails {
             format!(r#"      <failure type="regression" message="{message}">{exact}</failure>"#)
-        } else if change.verdict.is_judged() {
+        } else if *is_judged {
             format!("      <system-out>{message}; {exact}</system-out>")
         } else {
             format!(r#"      <skipped message="{message}"/>"#)

@@ -5,6 +5,7 @@ mod comparison;
 mod document;
 mod explanation;
 mod junit;
+mod retuned;
 mod runs;
 mod words;
 
@@ -44,7 +45,7 @@ trait Content: Serialize {
 
     fn document(&self) -> Document;
 
-    fn cases(&self) -> Vec<Case<'_>>;
+    fn cases(&self) -> Vec<Case>;
 
     fn write(&self, format: Format) -> String {
         match format {

@@ -24,7 +24,7 @@ use crate::Interval;
 /// Fewer samples than this say nothing about the noise within a run.
 pub const LEAST_SAMPLES: usize = 5;
 /// Without samples, it takes this many runs on both sides together.
-const LEAST_RUNS: usize = 4;
+pub const LEAST_RUNS: usize = 4;
 
 /// The repeats of both sides, as series of one length whose places correspond.
 #[derive(Clone, Debug, Default)]

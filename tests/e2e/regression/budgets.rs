@@ -74,3 +74,26 @@ fn a_budget_that_matches_nothing_is_pointed_out() {
     sandbox.write("budgets.toml", "[[kernel]]\nname = 'gem'\nthreshold = 50");
     assert_has(&diff(&sandbox, &["--budgets", "budgets.toml"])["notes"].to_string(), &["gem", "matches no"]);
 }
+
+#[test]
+fn the_peak_of_memory_is_reported_and_gated_only_by_a_budget() {
+    let using = |seed, gibibytes: i64| Program { bytes: gibibytes << 30, ..Program::new(seed) };
+    let sandbox = pair(using(1, 8), using(2, 10));
+    let memory = diff(&sandbox, &[])["memory"].clone();
+    assert_eq!([&memory["base_bytes"], &memory["new_bytes"]], [8_i64 << 30, 10 << 30]);
+    assert_has(&sandbox.ok(&DIFF).stdout, &["10.0 GiB", "+25.0%", "larger, not gated"]);
+    for (commit, file) in [("a", "base.db"), ("b", "base.db"), ("c", "base.db"), ("d", "new.db")] {
+        sandbox.ok(&["history", "add", "-i", file, "--commit", commit]);
+    }
+    for (budget, verdict, outcome) in [
+        ("threshold = '10%'", "larger", "regression"),
+        ("threshold = '30%'", "within_threshold", "pass"),
+        ("threshold = '30%'\nmax = '9.5GiB'", "over_budget", "regression"),
+    ] {
+        sandbox.write("budgets.toml", format!("[memory]\n{budget}"));
+        for command in [&DIFF[..], &["history", "check"]] {
+            let result = gate(&sandbox, &[command, &["--budgets", "budgets.toml"]].concat());
+            assert_eq!([&result["memory"]["verdict"], &result["outcome"]], [verdict, outcome], "{command:?}");
+        }
+    }
+}

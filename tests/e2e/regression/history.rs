@@ -127,3 +127,35 @@ fn trouble_with_the_folder_is_named() {
     sandbox.write("rocpd-history/v2/runs/x.parquet", "");
     sandbox.run(&CHECK).expect(1).says(&["newer layout"]);
 }
+
+#[test]
+fn a_branch_answers_only_for_what_it_adds_to_the_head_of_its_base() {
+    for slow_runs in [1, 3] {
+        let sandbox = Sandbox::new();
+        for run in 0..6 + slow_runs {
+            add(&sandbox, run, if run < 6 { 1.0 } else { 1.2 }, &["--branch", "main"]);
+        }
+        assert_eq!(check(&sandbox, &[])["outcome"], "regression");
+        for (run, factor, outcome) in [(20, 1.2, "pass"), (21, 1.0, "pass"), (22, 1.5, "regression")] {
+            add(&sandbox, run, factor, &["--branch", &format!("topic{run}")]);
+            assert_eq!(check(&sandbox, &["--against", "main"])["outcome"], outcome, "{slow_runs}, {factor}");
+        }
+    }
+}
+
+#[test]
+fn a_kernel_without_a_past_is_new_and_an_interval_around_the_threshold_is_unclear() {
+    let sandbox = Sandbox::new();
+    for (run, factor) in (0..).zip([0.99, 1.01, 1.0, 0.99, 1.01, 1.0]) {
+        add(&sandbox, run, factor, &[]);
+    }
+    let mut program = Program::new(9).scale("gemm", 1.04);
+    program.work.push(Work { queue: 2, ..Work::new("dropout", 100.0) });
+    program.write(&sandbox, "new.db");
+    sandbox.ok(&["history", "add", "-i", "new.db"]);
+    let result = check(&sandbox, &[]);
+    assert_eq!(["dropout", "gemm"].map(|name| &measure(&result, name)["verdict"]), ["new", "unclear"]);
+    let screen = sandbox.ok(&CHECK).stdout;
+    let line = screen.lines().find(|line| line.starts_with("dropout")).unwrap();
+    assert!(line.trim_end().ends_with("new") && !line.contains('%'), "{line}");
+}

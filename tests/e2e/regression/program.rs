@@ -35,6 +35,10 @@ pub struct Program {
     pub between_steps_us: f64,
     /// What all durations of a step are multiplied by.
     pub slowness: fn(usize) -> f64,
+    /// The first steps, which run other work.
+    pub prologue: (usize, Vec<Work>),
+    /// What each step allocates and frees again.
+    pub bytes: i64,
 }
 
 impl Program {
@@ -50,6 +54,8 @@ impl Program {
             start_up_us: 100.0,
             between_steps_us: 2.0,
             slowness: |_| 1.0,
+            prologue: (0, Vec::new()),
+            bytes: 0,
         }
     }
 
@@ -69,7 +75,8 @@ impl Program {
         trace.call("hipInit", 1_000_000..now, &[]);
         for step in 0..self.steps {
             let mut free = [now + 1000; 3];
-            for Work { name, microseconds, queue, grid } in self.work.clone() {
+            let work = if step < self.prologue.0 { &self.prologue.1 } else { &self.work };
+            for Work { name, microseconds, queue, grid } in work.clone() {
                 let start = free[queue] + 1000;
                 free[queue] =
                     start + (microseconds * MICROSECOND * (self.slowness)(step) * self.noise()) as i64;
@@ -77,6 +84,10 @@ impl Program {
                 trace.kernel(Kernel { grid: [grid, 1, 1], ..kernel });
             }
             let end = free.into_iter().max().unwrap() + 1000;
+            if self.bytes > 0 {
+                trace.allocation(now..now + 10, 0x1000, self.bytes);
+                trace.allocation(end - 10..end, 0x1000, 0);
+            }
             if let Some(marker) = self.marker {
                 trace.range(marker, now..end);
             }
@@ -117,9 +128,12 @@ pub fn diff(sandbox: &Sandbox, more: &[&str]) -> Value {
 }
 
 fn measures(result: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    let all = ["times", "kernels", "trends"].into_iter().filter_map(|list| result[list].as_array()).flatten();
+    let all = ["times", "phases", "kernels", "trends"]
+        .into_iter()
+        .filter_map(|list| result[list].as_array())
+        .flatten();
     all.map(|measure| {
-        let metric = measure["metric"].as_str().filter(|&metric| metric != "kernel");
+        let metric = measure["metric"].as_str().filter(|&metric| metric != "kernel" && metric != "phase");
         (metric.or(measure["name"].as_str()).unwrap(), measure)
     })
 }
@@ -149,4 +163,12 @@ pub fn assert_near(value: &Value, expected: f64, tolerance: f64) {
 #[track_caller]
 pub fn assert_has(text: &str, words: &[&str]) {
     words.iter().for_each(|word| assert!(text.contains(word), "no {word:?} in:\n{text}"));
+}
+
+/// Runs SQL on a trace, in which `{u}` is the suffix of its tables.
+pub fn edit(sandbox: &Sandbox, file: &str, sql: &str) {
+    let db = rusqlite::Connection::open(sandbox.path(file)).unwrap();
+    let uuid = "SELECT value FROM rocpd_metadata WHERE tag = 'uuid'";
+    let suffix: String = db.query_row(uuid, [], |row| row.get(0)).unwrap();
+    db.execute_batch(&sql.replace("{u}", &suffix)).unwrap();
 }

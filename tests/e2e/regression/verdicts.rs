@@ -143,7 +143,7 @@ fn a_marker_on_one_side_only_is_not_used() {
 #[test]
 fn a_run_that_launched_nothing_does_not_pass_for_a_faster_one() {
     let result = diff(&pair(Program::new(1), Program { work: Vec::new(), ..Program::new(2) }), &[]);
-    assert_eq!(result["outcome"], "too_few_samples");
+    assert_eq!(result["outcome"], "not_comparable");
     assert_has(&result["notes"].to_string(), &["Only one side has kernels"]);
 }
 

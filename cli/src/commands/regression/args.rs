@@ -10,7 +10,7 @@ use rocpd_regression::{Check, CheckOptions, Gate, History, Sampling, Selection, 
 
 use crate::args::ReadArgs;
 
-const GATE: &str = "Gate";
+pub const GATE: &str = "Gate";
 const SELECTION: &str = "Choice of runs";
 
 #[derive(Args)]
@@ -48,7 +48,7 @@ pub struct GateArgs {
     /// The slowdown that is allowed [default: that of the budgets, else 5%]
     #[arg(long, value_name = "PERCENT", help_heading = GATE, value_parser = parse_percentage)]
     threshold: Option<f64>,
-    /// A TOML file of thresholds and limits for steps and kernels
+    /// A TOML file of thresholds and limits for steps, kernels and memory
     #[arg(long, value_name = "FILE", help_heading = GATE, alias = "budget")]
     pub budgets: Option<PathBuf>,
 }

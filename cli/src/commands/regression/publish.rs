@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use rocpd_convert::{Destination, Staging};
 use rocpd_regression::{self as regression, Render};
 
-use crate::exit::{DONE, Outcome, wrong_usage};
+use crate::exit::{DONE, FAILED, Outcome, wrong_usage};
 use crate::terminal;
 
 /// The command ran, and found a regression.
@@ -48,12 +48,16 @@ pub struct PublishArgs {
     /// Write into this directory; without -o, files are named for the command
     #[arg(short = 'd', long, value_name = "DIR", help_heading = OUTPUT)]
     output_path: Option<PathBuf>,
+    /// Exit with 1 if there is no verdict: too few samples, or runs that cannot be compared
+    #[arg(long, help_heading = super::args::GATE)]
+    require_verdict: bool,
 }
 
 /// What goes where.
 pub struct Outputs {
     stdout: Format,
     files: Vec<(Format, PathBuf)>,
+    require_verdict: bool,
 }
 
 impl PublishArgs {
@@ -68,10 +72,11 @@ impl PublishArgs {
             };
             formats.push(*Format::value_variants().iter().find(fits).unwrap_or(&Format::Console));
         }
+        let require_verdict = self.require_verdict;
         let directory = self.output_path.clone().unwrap_or_default();
         let to_stdout = name == Some("-") || name.is_none() && self.output_path.is_none();
         let files = match (&formats[..], name) {
-            (&[stdout], _) if to_stdout => return Ok(Outputs { stdout, files: Vec::new() }),
+            (&[stdout], _) if to_stdout => return Ok(Outputs { stdout, files: Vec::new(), require_verdict }),
             _ if to_stdout => {
                 return Err(wrong_usage("several formats are several files; name a directory with -d"));
             }
@@ -84,7 +89,7 @@ impl PublishArgs {
                     .collect()
             }
         };
-        Ok(Outputs { stdout: Format::Console, files })
+        Ok(Outputs { stdout: Format::Console, files, require_verdict })
     }
 }
 
@@ -116,7 +121,12 @@ impl Outputs {
         match out.write_all(render(self.stdout)?.as_bytes()).and_then(|()| out.flush()) {
             // A reader that leaves early is no failure, but neither may it open the gate.
             Err(error) if !terminal::is_pipe_closed() => Err(error.into()),
-            _ => Ok(if outcome == regression::Outcome::Regression { REGRESSION } else { DONE }),
+            _ if outcome == regression::Outcome::Regression => Ok(REGRESSION),
+            _ if self.require_verdict && !outcome.is_verdict() => {
+                terminal::say("error: there is no verdict, and --require-verdict asks for one");
+                Ok(FAILED)
+            }
+            _ => Ok(DONE),
         }
     }
 }
