@@ -26,7 +26,8 @@ impl Retuned {
 
 impl Comparison {
     pub(super) fn retuned_table(&self, names: &ShortNames) -> Table {
-        let (failing, rest): (Vec<_>, Vec<_>) = self.retuned.iter().partition(|it| it.change.fails());
+        let (failing, rest): (Vec<_>, Vec<_>) =
+            self.retuned.iter().filter(|it| it.change.gated).partition(|it| it.change.fails());
         let row = |it: &Retuned| {
             let first = [it.title(|name| names.get(name).into_owned()), format!("{:.1}%", 100.0 * it.share)];
             words::cells(first, &it.change, self.threshold)
