@@ -20,6 +20,7 @@ from ._amd import (
 )
 from ._diff import Comparison, diff
 from ._errors import Error, InputError, InputNotFoundError, Notice, OutputError, QueryError
+from ._history import Check, History
 from ._trace import Trace, short_name
 from ._trace import open as open
 from .importer import RocpdImportData
@@ -28,8 +29,10 @@ __version__: str = _native.VERSION
 
 # `open` is left out, so that `from rocpd import *` does not hide the built-in.
 __all__ = [
+    "Check",
     "Comparison",
     "Error",
+    "History",
     "InputError",
     "InputNotFoundError",
     "Notice",

@@ -11,6 +11,7 @@ mod convert;
 mod diff;
 mod error;
 mod gather;
+mod history;
 mod json;
 mod sql;
 mod trace;
@@ -32,7 +33,9 @@ mod native {
     #[pymodule_export]
     use crate::convert::{export, report};
     #[pymodule_export]
-    use crate::diff::{diff, headline, regressed, render};
+    use crate::diff::{diff, headline, outcome, render};
+    #[pymodule_export]
+    use crate::history::{history_add, history_check, history_metrics, history_runs};
     #[pymodule_export]
     use crate::sql::{connect, next_rows, query_rows, query_table};
     #[pymodule_export]
