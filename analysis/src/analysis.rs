@@ -2,15 +2,17 @@
 
 use std::sync::OnceLock;
 
-use rocpd_query::{ProcessInfo, Span, Trace};
+use rocpd_query::{ProcessInfo, ShortNames, Span, Trace};
 
 use crate::graph::Graph;
 use crate::ids::*;
 use crate::model::program::Program;
 use crate::model::records::Records;
-use crate::questions::idle::Gap;
-use crate::questions::path::{Segment, critical_path};
+use crate::questions::idle::{CallIndex, Gap};
+use crate::questions::path::Segment;
 use crate::questions::problems::{self, Problem};
+use crate::replay::HostRoles;
+use crate::sharing::{Assumption, Sharing};
 use crate::{Error, Result};
 
 /// The dependency graph of one recording, from which all else is computed when it is asked for.
@@ -23,7 +25,11 @@ pub struct Analysis {
     pub(crate) problems: Vec<Problem>,
     path: OnceLock<Vec<Segment>>,
     work_by_start: OnceLock<Vec<WorkId>>,
+    sharing: OnceLock<Sharing>,
+    host_roles: OnceLock<HostRoles>,
     pub(crate) device_gaps: OnceLock<Vec<Gap>>,
+    pub(crate) call_index: OnceLock<CallIndex>,
+    pub(crate) unedited_ns: OnceLock<i64>,
 }
 
 impl Analysis {
@@ -50,7 +56,11 @@ impl Analysis {
             problems,
             path: OnceLock::new(),
             work_by_start: OnceLock::new(),
+            sharing: OnceLock::new(),
+            host_roles: OnceLock::new(),
             device_gaps: OnceLock::new(),
+            call_index: OnceLock::new(),
+            unedited_ns: OnceLock::new(),
         })
     }
 
@@ -78,7 +88,23 @@ impl Analysis {
     }
 
     pub(crate) fn path(&self) -> &[Segment] {
-        self.path.get_or_init(|| critical_path(&self.program, &self.graph))
+        self.path.get_or_init(|| self.graph.end().map_or(Vec::new(), |end| self.path_back(end, |_| false)))
+    }
+
+    #[inline]
+    pub(crate) fn sharing(&self) -> &Sharing {
+        self.sharing.get_or_init(|| Sharing::of(self, Assumption::AsObserved))
+    }
+
+    #[inline]
+    pub(crate) fn host_roles(&self) -> &HostRoles {
+        self.host_roles.get_or_init(|| HostRoles::of(self))
+    }
+
+    /// The names that screens show. If the symbols cannot be read, the kernels that ran stand in for them.
+    pub(crate) fn short_names(&self) -> ShortNames {
+        let of_kernels = |_| ShortNames::of(self.records().names.values().iter().map(|name| &**name));
+        ShortNames::of_trace(&self.recording).unwrap_or_else(of_kernels)
     }
 
     pub(crate) fn work_by_start(&self) -> &[WorkId] {

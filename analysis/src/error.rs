@@ -34,6 +34,17 @@ pub enum Error {
         /// The short names of the kernels with the most time.
         longest: Vec<String>,
     },
+    /// The word names no advice that a replay can follow.
+    #[error("{:?} is no advice that can be applied; the kinds are {}", .0, applicable_kinds())]
+    NotApplicable(String),
+    /// A change was limited to a rank that the trace does not have.
+    #[error("the trace has no rank {rank:?}{}", offer("its ranks include", known))]
+    UnknownRank {
+        /// The rank asked for.
+        rank: String,
+        /// The first of those that it has.
+        known: Vec<String>,
+    },
     /// No marker range has the name given for steps.
     #[error("no marker range is named {name:?}{}", offer("the longest ranges are", known))]
     UnknownStep {
@@ -58,6 +69,10 @@ pub enum Error {
         /// The steps and phases that there are, in words.
         known: String,
     },
+}
+
+fn applicable_kinds() -> String {
+    crate::AdviceKind::applicable().map(crate::AdviceKind::as_str).collect::<Vec<_>>().join(", ")
 }
 
 fn offer(introduction: &str, names: &[String]) -> String {

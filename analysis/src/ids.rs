@@ -55,7 +55,7 @@ macro_rules! ids {
 }
 
 ids!(ApiId, BarrierId, CallId, GpuId, HandleId, NameId, NodeId, PlaceId, QueueId, StreamId, ThreadId, WorkId);
-ids!(FrameId, SiteId, TextId);
+ids!(FrameId, ShapeId, SiteId, TextId);
 
 /// Distinct values, numbered in order of arrival.
 pub struct Interner<I, T> {

@@ -4,14 +4,15 @@
 //! computed: who waited for whom, the critical path, the cause of idle time, slack and what-if.
 //!
 //! ```no_run
-//! use rocpd_analysis::{Job, Scenario};
+//! use rocpd_analysis::{Changes, Job};
 //! use rocpd_query::Trace;
 //!
 //! let job = Job::of(&Trace::open(["results.db"])?);
 //! for advice in &job.overviews()?[0].advice {
 //!     println!("{} ns at stake: {}", advice.at_stake_ns, advice.finding);
 //! }
-//! let faster = Scenario { scale: vec!["gemm*=0.5".parse()?], ..Scenario::default() };
+//! let mut faster = Changes::default();
+//! faster.scale.push("gemm*=0.5".parse()?);
 //! println!("{:.2} times as fast", job.what_if(&faster)?.speedup);
 //! println!("{} waits", job.with_tables().scan("dependencies").count()?);
 //! # Ok::<(), rocpd_analysis::Error>(())
@@ -26,6 +27,7 @@ mod model;
 mod notice;
 mod questions;
 mod replay;
+mod sharing;
 mod summary;
 mod tables;
 mod time;
@@ -49,6 +51,8 @@ pub use questions::ranks::{
 pub use questions::steps::{Iteration, Phase, Selection, StepNumbers, StepTimes, Steps};
 pub use questions::totals::Totals;
 pub use questions::waits::{Link, WaitTotal, WorkRow, links};
-pub use questions::what_if::{Prediction, RuleMatch, ScaleRule, Scenario, WhatIf, what_if};
+pub use questions::what_if::{
+    Changes, Prediction, RuleMatch, ScaleRule, Scenario, StepPrediction, Uncertainty, WhatIf, what_if,
+};
 pub use summary::{KernelNames, Summary, SummaryOptions, SummaryPart, summarize};
 pub use tables::{TABLES, Tables, with_tables};

@@ -7,8 +7,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::Analysis;
-use crate::graph::Reason;
+use crate::graph::{BACK_TO_BACK_NS, Reason};
 use crate::model::vocabulary::{Tool, Wanted};
+use crate::sharing::ASSUMED_COMPUTE_UNITS;
 
 /// A few launches are cut off at the start of any trace. More than one in so many is worth a notice.
 const UNLINKED_WORK_ONE_IN: u64 = 20;
@@ -38,6 +39,10 @@ pub enum Topic {
     /// A row of `problems`, in its words.
     Problem(String),
     DeducedGraphOrder,
+    DeducedWaits,
+    /// Kernels overlap, and the file lacks what tells whether they compete.
+    NoGrids,
+    NoComputeUnits,
     /// A question that could not be answered for this recording, in the words of its error.
     Unanswered(String),
 }
@@ -62,6 +67,7 @@ impl Analysis {
             has_waits: !records.event_rows.is_empty() || !records.barriers.is_empty(),
             has_ranges: !records.ranges.is_empty(),
         };
+        let shapes = || records.shapes.values().iter();
         let count_if = |applies: bool, count: u64| if applies { count } else { 0 };
         let counts = [
             (Topic::NoKernels, u64::from(!has_kernels)),
@@ -75,10 +81,35 @@ impl Analysis {
             (Topic::GuessedSynchronisations, graph.blind_syncs),
             (Topic::CopiesWithoutWork, count_if(has_kernels && !has_copies, graph.unseen_copies)),
             (Topic::DeducedGraphOrder, u64::from(graph.has_edge(Reason::GraphOrder))),
+            (Topic::DeducedWaits, program.deduced_waits),
+            (
+                Topic::NoGrids,
+                u64::from(shapes().any(|it| records.lacks_grid(it)) && self.has_overlapping_kernels()),
+            ),
+            (
+                Topic::NoComputeUnits,
+                u64::from(
+                    shapes().any(|it| it.workgroups > 1 && records.compute_units(it.gpu).is_none())
+                        && self.has_overlapping_kernels(),
+                ),
+            ),
         ];
         let found = counts.into_iter().filter(|&(_, count)| count > 0);
         let problems = self.problems().iter().map(|problem| (Topic::Problem(problem.message.clone()), 1));
         problems.chain(found).map(|(topic, count)| self.notice(topic, count)).collect()
+    }
+
+    /// Whether kernels of different queues ever ran on one GPU at the same time.
+    fn has_overlapping_kernels(&self) -> bool {
+        let records = self.records();
+        let mut latest = vec![(0, None); records.gpus.len()];
+        let mut kernels = self.work_by_start().iter().filter(|&&id| !records.work[id].is_copy);
+        kernels.any(|&id| {
+            let (work, place) = (&records.work[id], records.place(id));
+            let (end, queue) = latest[place.gpu];
+            latest[place.gpu] = (end, queue).max((work.end, place.queue));
+            work.start + BACK_TO_BACK_NS < end && queue != place.queue
+        })
     }
 }
 
@@ -139,6 +170,19 @@ impl fmt::Display for Notice {
             Topic::DeducedGraphOrder => write!(
                 f,
                 "the order between the branches of HIP graphs is deduced from timing; rocpd trace records it"
+            ),
+            Topic::DeducedWaits => write!(
+                f,
+                "{} deduced from timing, as the trace does not say which stream waits for which event",
+                counted("wait is", "waits are")
+            ),
+            Topic::NoGrids => write!(
+                f,
+                "kernels overlap, and the trace lacks the grids of some; those are assumed not to compete for the GPU"
+            ),
+            Topic::NoComputeUnits => write!(
+                f,
+                "kernels overlap, and the trace does not count the GPU's compute units; {ASSUMED_COMPUTE_UNITS} are assumed"
             ),
             Topic::Problem(problem) | Topic::Unanswered(problem) => f.write_str(problem),
         }

@@ -176,15 +176,41 @@ class Trace(Exports):
         """
         return _native.overviews(self._handle, step)
 
-    def what_if(self, scale: Mapping[str, float] | None = None, *, launch_overhead: bool = True) -> WhatIf:
-        """Predicts the run with some durations scaled: `{"gemm*": 0.5}` halves those kernels."""
-        result = _native.what_if(self._handle, list((scale or {}).items()), launch_overhead)
+    def what_if(
+        self,
+        scale: Mapping[str, float] | None = None,
+        *,
+        launch_overhead: bool = True,
+        scale_host: Mapping[str, float] | None = None,
+        apply: Iterable[str] = (),
+        rank: int | str | None = None,
+        step: str | None = None,
+        collectives: Iterable[str] = (),
+    ) -> WhatIf:
+        """Predicts the run with some durations scaled: `{"gemm*": 0.5}` halves those kernels.
+
+        `scale_host` does so for the host's time in marker ranges, and `apply` follows advice of
+        some kinds. `rank` limits the changes to one rank.
+        """
+        choices = {
+            "scale": list((scale or {}).items()),
+            "scale_host": list((scale_host or {}).items()),
+            "launch_overhead": launch_overhead,
+            "apply": text_list(apply),
+            "rank": None if rank is None else str(rank),
+            "step": step,
+            "collectives": text_list(collectives),
+        }
+        result = _native.what_if(self._handle, choices)
         notify(result["notices"])
         return result
 
-    def ranks(self, step: str | None = None) -> Ranks:
-        """Times per rank, and which rank the others wait for. `step` names the marker of a step."""
-        result = _native.match_ranks([_native.rank_profiles(self._handle, step)])
+    def ranks(self, step: str | None = None, *, collectives: Iterable[str] = ()) -> Ranks:
+        """Times per rank, and which rank the others wait for.
+
+        `step` names the marker of a step. Kernels that match a pattern in `collectives` count as such.
+        """
+        result = _native.match_ranks([_native.rank_profiles(self._handle, step, text_list(collectives))])
         notify(result["notices"])
         return result
 

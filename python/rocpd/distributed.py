@@ -85,11 +85,10 @@ def overviews(paths: Paths, *, client: Client | None = None) -> list[Overview]:
     return _run(paths, Trace.overviews, join, client)
 
 
-def ranks(paths: Paths, step: str | None = None, *, client: Client | None = None) -> Ranks:
+def ranks(paths: Paths, step: str | None = None, *, collectives: Iterable[str] = (), client: Client | None = None) -> Ranks:
     """As `Trace.ranks`."""
-    result = _run(
-        paths, partial(_profile, step), lambda parts: _native.match_ranks(list(parts.values())), client
-    )
+    profile = partial(_profile, step, text_list(collectives))
+    result = _run(paths, profile, lambda parts: _native.match_ranks(list(parts.values())), client)
     notify(result["notices"])
     return result
 
@@ -105,8 +104,8 @@ def _tally(choices: _summary.Choices, trace: Trace) -> str:
     return _native.summary_part(trace._handle, choices)
 
 
-def _profile(step: str | None, trace: Trace) -> str:
-    return _native.rank_profiles(trace._handle, step)
+def _profile(step: str | None, collectives: list[str], trace: Trace) -> str:
+    return _native.rank_profiles(trace._handle, step, collectives)
 
 
 @dataclass

@@ -4,12 +4,12 @@ from typing import Literal, TypedDict
 
 
 class IdleTotal(TypedDict):
-    cause: Literal["queue", "copy", "host", "launch", "tracer", "unknown"]
+    cause: Literal["queue", "copy", "host", "launch", "tracer", "unknown", "compute_units"]
     duration_ns: int
 
 
 class PathTotal(TypedDict):
-    kind: Literal["kernel", "copy", "host", "launch", "queue", "sync", "tracer", "unknown"]
+    kind: Literal["kernel", "copy", "host", "launch", "queue", "sync", "tracer", "unknown", "fill"]
     name: str
     count: int
     duration_ns: int
@@ -52,7 +52,7 @@ class WaitTotal(TypedDict):
     """All the waits of one waiter for one producer."""
 
     kind: Literal["event", "barrier", "host_sync"]
-    evidence: Literal["observed", "inferred"]
+    evidence: Literal["observed", "inferred", "deduced"]
     waiter: str
     producer: str
     source_queue_id: int | None
@@ -68,6 +68,45 @@ class Advice(TypedDict):
     at_stake_ns: int
     finding: str
     action: str
+    subject: str
+
+
+class KernelMix(TypedDict):
+    """The kernels of a phase. Short ones take under 10 µs."""
+
+    count: int
+    duration_ns: int
+    short_count: int
+    short_ns: int
+    graphs: int
+    graph_launches: int
+    graph_ns: int
+
+
+class PhaseOverview(TypedDict):
+    """One part of a run. Only a phase that `matters` has waits and advice."""
+
+    name: str
+    is_one_time: bool
+    matters: bool
+    steps: int
+    period_ns: int | None
+    time: Breakdown
+    between_steps_ns: int
+    kernels: KernelMix
+    waits: list[WaitTotal]
+    advice: list[Advice]
+
+
+class Problem(TypedDict):
+    """One kind of damage. A severe one keeps the run from being compared with another."""
+
+    guid: str
+    file: str
+    kind: str
+    count: int
+    message: str
+    is_severe: bool
 
 
 class Overview(TypedDict):
@@ -89,10 +128,13 @@ class Overview(TypedDict):
     gpus: list[GpuUse]
     copy_overlap: Overlap
     collective_overlap: Overlap
+    fill_overlap: Overlap
+    phases: list[PhaseOverview]
     steps: StepTimes | None
     waits: list[WaitTotal]
     advice: list[Advice]
     notices: list[str]
+    problems: list[Problem]
 
 
 class RuleMatch(TypedDict):
@@ -103,22 +145,49 @@ class RuleMatch(TypedDict):
 
 
 class Prediction(TypedDict):
-    """`replayed_ns` is the model's time with nothing changed, to hold against `measured_ns`."""
+    """The truth should lie between `predicted_low_ns` and `predicted_high_ns`."""
 
     guid: str
     rank: str | None
     measured_ns: int
     replayed_ns: int
     predicted_ns: int
+    predicted_low_ns: int
+    predicted_high_ns: int
+
+
+class Uncertainty(TypedDict):
+    """Something that could make the run shorter or longer than predicted."""
+
+    cause: Literal["competition", "unlinked_waits", "unknown_gaps", "noise"]
+    description: str
+    below_ns: int
+    above_ns: int
+
+
+class StepPrediction(TypedDict):
+    """The period of one phase's steps, before and after."""
+
+    phase: str
+    steps: int
+    measured_ns: int
+    predicted_ns: int
 
 
 class WhatIf(TypedDict):
-    """The times are those of the longest recording."""
+    """The times are those of the longest recording. `bound_by` is the new critical path."""
 
     measured_ns: int
     replayed_ns: int
     predicted_ns: int
+    predicted_low_ns: int
+    predicted_high_ns: int
     speedup: float
+    uncertainties: list[Uncertainty]
+    steps: list[StepPrediction]
+    bound_by: list[PathTotal]
+    host_rules: list[RuleMatch]
+    applied: list[str]
     rules: list[RuleMatch]
     recordings: list[Prediction]
     notices: list[str]

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use rocpd_analysis::{
-    KernelNames, Overview, RankProfile, Ranks, ScaleRule, Scenario, Summary, SummaryOptions, SummaryPart,
+    Changes, KernelNames, Overview, RankProfile, Ranks, ScaleRule, Summary, SummaryOptions, SummaryPart,
     WhatIf,
 };
 use rocpd_query::Monitor;
@@ -70,25 +70,43 @@ pub fn overviews(py: Python<'_>, trace: &Opened, step: Option<&str>) -> PyResult
     })
 }
 
-#[pyfunction]
-pub fn what_if(
-    py: Python<'_>,
-    trace: &Opened,
+#[derive(Deserialize)]
+pub struct WhatIfChoices {
     scale: Vec<(String, f64)>,
+    scale_host: Vec<(String, f64)>,
     launch_overhead: bool,
-) -> PyResult<Json<WhatIf>> {
+    apply: Vec<String>,
+    rank: Option<String>,
+    step: Option<String>,
+    collectives: Vec<String>,
+}
+
+#[pyfunction]
+pub fn what_if(py: Python<'_>, trace: &Opened, choices: Json<WhatIfChoices>) -> PyResult<Json<WhatIf>> {
     call(py, trace.monitor(), || {
-        let rules = scale.iter().map(|(pattern, factor)| Ok(ScaleRule::new(pattern, *factor)?));
-        let scenario =
-            Scenario { scale: rules.collect::<Result<_>>()?, no_launch_overhead: !launch_overhead };
-        Ok(Json(trace.job.what_if(&scenario)?))
+        let rules = |rules: &[(String, f64)]| -> Result<Vec<ScaleRule>> {
+            rules.iter().map(|(pattern, factor)| Ok(ScaleRule::new(pattern, *factor)?)).collect()
+        };
+        let (Json(choices), mut changes) = (choices, Changes::default());
+        (changes.scale, changes.scale_host) = (rules(&choices.scale)?, rules(&choices.scale_host)?);
+        changes.apply = choices.apply.iter().map(|kind| Ok(kind.parse()?)).collect::<Result<_>>()?;
+        changes.no_launch_overhead = !choices.launch_overhead;
+        (changes.rank, changes.step) = (choices.rank, choices.step);
+        Ok(Json(trace.job.with_collectives(&choices.collectives)?.what_if(&changes)?))
     })
 }
 
 /// What [`match_ranks`] needs to know of `trace`.
 #[pyfunction]
-pub fn rank_profiles(py: Python<'_>, trace: &Opened, step: Option<String>) -> PyResult<String> {
-    call(py, trace.monitor(), || Ok(serde_json::to_string(&trace.job.rank_profiles(step.as_deref())?)?))
+pub fn rank_profiles(
+    py: Python<'_>,
+    trace: &Opened,
+    step: Option<&str>,
+    collectives: Vec<String>,
+) -> PyResult<String> {
+    call(py, trace.monitor(), || {
+        Ok(serde_json::to_string(&trace.job.with_collectives(&collectives)?.rank_profiles(step)?)?)
+    })
 }
 
 #[pyfunction]

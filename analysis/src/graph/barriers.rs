@@ -16,7 +16,7 @@ impl Builder<'_> {
             let signal = match *signal {
                 Packet::Work(work) => self.end_of(work),
                 Packet::Barrier(other) => self.graph.barrier_nodes[other]
-                    .map(|node| Tail { node, work: self.behind.get(&node).copied() }),
+                    .map(|node| Tail { node, work: self.signalled_work.get(&node).copied() }),
             };
             if let Some(signal) = signal {
                 self.follow(signal.node, Reason::Signal, deadline);
@@ -39,7 +39,7 @@ impl Builder<'_> {
         }
         let tail = Tail { node: self.graph.push(barrier.end, Instant::Barrier(id), &self.edges), work };
         self.graph.barrier_nodes[id] = Some(tail.node);
-        self.behind.extend(work.map(|work| (tail.node, work)));
+        self.signalled_work.extend(work.map(|work| (tail.node, work)));
         if let Some(queue) = queue {
             self.queues[queue] = Some((tail, barrier.stream));
         }
@@ -77,7 +77,7 @@ impl Builder<'_> {
         let instant = if signal.is_some() { Instant::Wait(id) } else { Instant::Record(id) };
         let tail = Tail { node: self.graph.push(self.ready(), instant, &self.edges), work };
         self.graph.call_nodes[id] = Some(tail.node);
-        self.behind.extend(work.filter(|_| signal.is_none()).map(|work| (tail.node, work)));
+        self.signalled_work.extend(work.filter(|_| signal.is_none()).map(|work| (tail.node, work)));
         if let Some(queue) = call.queue {
             self.queues[queue] = Some((tail, stream));
         }

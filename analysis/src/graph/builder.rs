@@ -4,6 +4,7 @@ use rocpd_query::Span;
 use rustc_hash::FxHashMap;
 
 use super::null_stream::blocking_streams;
+use super::outside::{Deliveries, deliveries};
 use super::threads::Threads;
 use super::{Edge, Graph, Instant, Reason};
 use crate::ids::*;
@@ -12,7 +13,7 @@ use crate::model::records::Records;
 
 /// The end of what a stream or a queue has been given so far.
 ///
-/// Until the graph is settled, the time of an estimated node is the earliest that it can be. So an
+/// Until the binding edges are chosen, the time of an estimated node is the earliest that it can be. So an
 /// edge is contradicted if it would start after it ends.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Tail {
@@ -53,6 +54,8 @@ pub struct Builder<'a> {
     pub graph: Graph,
     /// The edges of the packet or the call's end that is being added.
     pub edges: Vec<Edge>,
+    /// Its edges that cannot bind, which are kept apart until the others are complete.
+    pub guesses: Vec<Edge>,
     pub streams: Vec<StreamState>,
     /// Each queue's tail, and the stream that it belongs to.
     pub queues: Vec<Option<(Tail, StreamId)>>,
@@ -60,13 +63,17 @@ pub struct Builder<'a> {
     pub is_shared: Vec<bool>,
     pub gpus: Vec<GpuState>,
     pub threads: Threads,
-    /// Where each thread is.
+    pub deliveries: Vec<Deliveries>,
+    /// The stream that each thread last submitted work to.
+    pub current_streams: Vec<Option<StreamId>>,
+    pub has_blind_spots: bool,
+    /// The end of each thread's latest call.
     pub thread_tails: Vec<Option<NodeId>>,
-    /// The work behind each record and barrier.
-    pub behind: FxHashMap<NodeId, WorkId>,
+    /// For each record and barrier, the kernel or copy whose end its own signal stands for.
+    pub signalled_work: FxHashMap<NodeId, WorkId>,
     /// The stream's tail after each launch that has a stop event.
     pub stop_events: FxHashMap<CallId, Tail>,
-    /// Made when it is first needed.
+    /// All kernels and copies in the order of their ends, once that has been needed.
     pub work_by_end: Vec<WorkId>,
     pub host_syncs: Vec<Dependency>,
 }
@@ -85,7 +92,11 @@ pub fn build(program: &Program, span: Span) -> (Graph, Vec<Dependency>) {
         gpus: vec![GpuState::default(); records.gpus.len().max(1)],
         threads: Threads::of(program),
         thread_tails: vec![None; records.threads.len()],
-        behind: FxHashMap::default(),
+        guesses: Vec::new(),
+        deliveries: deliveries(records),
+        current_streams: vec![None; records.threads.len()],
+        has_blind_spots: program.has_blind_spots(),
+        signalled_work: FxHashMap::default(),
         stop_events: FxHashMap::default(),
         work_by_end: Vec::new(),
         host_syncs: Vec::new(),

@@ -1,8 +1,25 @@
 //! Adds kernels and copies to the graph.
+//!
+//! A kernel's start gets an edge from everything that it had to wait for, unless the times contradict
+//! that. Say streams 1 and 2 share a queue, and C is being added:
+//!
+//! ```text
+//!            0     10    20                 100            160  162
+//! thread     launch A, B, C ╮
+//! stream 1   ●══════════ A ═╪═══════════════●                    ●═══ C
+//! stream 2                  ╰─ Launch ╌╌     ●═════ B ═════●
+//! ```
+//!
+//! C follows A by `StreamOrder`, B by `SharedQueue`, and its call by `Launch`. Which of the three made it
+//! start at 162 is decided later, when the latencies are known: here B's. Had C started at 120, while B
+//! still ran, the edge from B would be left out. Had it started at 900, as a kernel of some other queue
+//! ended, it would also get a `Coincidence` edge from that one, so that the critical path can go on.
 
+use super::branches::Branches;
 use super::builder::{Builder, Tail};
 use super::{BACK_TO_BACK_NS, Edge, Instant, Reason, SLOW_NS};
 use crate::ids::*;
+use crate::model::program::Certainty;
 use crate::model::records::{Packet, Work};
 use crate::model::vocabulary::Role;
 use crate::time::MICROSECOND;
@@ -20,17 +37,15 @@ pub struct Launch {
     progress: Option<NodeId>,
     /// Its stream's tail before it.
     before: Option<Tail>,
-    /// Whether it launches a graph that runs on several queues at once.
-    forks: bool,
-    /// The tails that it has then given those queues.
-    branches: Vec<(Option<QueueId>, Tail)>,
+    /// Its branches, if it launches a graph that runs on several queues at once.
+    branches: Option<Branches>,
     /// The barrier of its record or wait, if that was timed.
     pub barrier: Option<Tail>,
 }
 
 impl Launch {
-    pub fn of(call: CallId, role: Role, before: Option<Tail>, forks: bool) -> Self {
-        Self { call: Some((call, role)), before, forks, ..Self::default() }
+    pub fn of(call: CallId, role: Role, before: Option<Tail>, branches: Option<Branches>) -> Self {
+        Self { call: Some((call, role)), before, branches, ..Self::default() }
     }
 }
 
@@ -48,22 +63,24 @@ impl Builder<'_> {
 
     fn add_work(&mut self, id: WorkId, launch: &mut Launch) {
         let (work, queue) = (&self.records.work[id], self.records.place(id).queue);
-        let branch = launch.branches.iter().position(|&(own, _)| own == queue);
-        let before = match branch {
-            Some(branch) => Some(launch.branches[branch].1),
-            None if launch.forks => launch.before,
+        let before = match &launch.branches {
+            Some(branches) => branches.tail(queue).or(launch.before),
             None => self.streams[work.stream].tail,
         };
         let deadline = work.end.min(work.start + OVERLAP_NS);
         let overtaken = before.filter(|&before| !self.follow_stream(before, work, deadline));
         self.follow_queue(queue, work.stream, deadline);
         self.follow_null_stream(work.stream, deadline);
-        self.follow_branches(launch, work.start, deadline);
+        if let Some(branches) = &launch.branches {
+            self.follow_branches(branches, id, deadline);
+        }
+        self.follow_unlinked_waits(id, deadline);
         if let Some(unseen) = self.streams[work.stream].unseen.take() {
             self.follow_unseen(unseen, work.start, launch);
         }
         self.follow_call(launch, work.start);
-        self.explain(work.start, launch);
+        self.follow_coincidence(work.start, launch);
+        self.add_guesses();
 
         let start = self.graph.push(work.start, Instant::WorkStart(id), &self.edges);
         let node = self.graph.push(work.end, Instant::WorkEnd(id), &[Edge::new(start, Reason::Run)]);
@@ -74,10 +91,34 @@ impl Builder<'_> {
             self.queues[queue] = Some((own, work.stream));
         }
         let tail = overtaken.and_then(|before| self.join(&[before, own])).unwrap_or(own);
-        match branch {
-            Some(branch) => launch.branches[branch].1 = tail,
-            None if launch.forks => launch.branches.push((queue, tail)),
+        match &mut launch.branches {
+            Some(branches) => branches.extend(queue, id, tail, self.records.graph_edges.node_of(id)),
             None => self.set_tail(work.stream, Some(tail)),
+        }
+    }
+
+    #[inline]
+    fn follow_unlinked_waits(&mut self, work: WorkId, deadline: i64) {
+        if self.program.guessed_waits.is_empty() {
+            return;
+        }
+        for &(producer, certainty) in self.program.guessed_waits.get(&work).into_iter().flatten() {
+            match (self.graph.work_end(producer), certainty) {
+                (Some(end), Certainty::Deduced) => self.follow(end, Reason::Signal, deadline),
+                (Some(end), Certainty::Likely) => self.guesses.push(Edge::new(end, Reason::Likely)),
+                (Some(end), Certainty::Possible) => self.guesses.push(Edge::new(end, Reason::Possible)),
+                (None, _) => {}
+            }
+        }
+    }
+
+    /// Moves the guesses behind the edges, but for those that say nothing new.
+    #[inline]
+    pub fn add_guesses(&mut self) {
+        for guess in self.guesses.drain(..) {
+            if self.edges.iter().all(|edge| edge.from != guess.from) {
+                self.edges.push(guess);
+            }
         }
     }
 
@@ -144,22 +185,6 @@ impl Builder<'_> {
         self.edges.iter().map(|edge| self.graph.time(edge.from)).max().unwrap_or(0)
     }
 
-    /// AMD's tracer has no rows for the barriers inside a graph, so timing has to tell its forks and joins.
-    #[inline]
-    fn follow_branches(&mut self, launch: &Launch, start: i64, deadline: i64) {
-        if launch.branches.is_empty() || !self.records.barriers.is_empty() {
-            return;
-        }
-        let ended = launch.branches.iter().map(|&(_, tail)| tail).filter(|&tail| self.time(tail) <= deadline);
-        let ready = self.ready();
-        if let Some(tail) = ended.max_by_key(|&tail| self.time(tail))
-            && self.time(tail) > ready
-            && start - ready > BACK_TO_BACK_NS
-        {
-            self.edges.push(Edge::new(tail.node, Reason::GraphOrder));
-        }
-    }
-
     /// Blames a late start on an untraced copy or a host function that was ahead on the stream.
     pub fn follow_unseen(&mut self, unseen: CallId, time: i64, launch: &Launch) {
         let launched = launch.call.map_or(0, |(call, _)| self.records.calls[call].end);
@@ -200,7 +225,7 @@ impl Builder<'_> {
 
     /// Lets the path go on through whatever ended just before a start that nothing else explains.
     #[inline]
-    fn explain(&mut self, start: i64, launch: &Launch) {
+    fn follow_coincidence(&mut self, start: i64, launch: &Launch) {
         let (ready, is_traced) = (self.ready(), launch.host.is_some());
         // With its call traced and every barrier timed, what a packet waited for is known.
         let is_known = is_traced && !self.records.barriers.is_empty();
@@ -223,10 +248,12 @@ impl Builder<'_> {
         let (call, role) = (&self.records.calls[id], self.records.role(id));
         let Some(stream) = call.stream else { return };
         let has_work = || packets.iter().any(|packet| packet.work().is_some());
+        if role.submits_work() {
+            self.current_streams[call.thread] = Some(stream);
+        }
         match role {
-            Role::GraphLaunch if !launch.branches.is_empty() => {
-                let tails: Vec<Tail> = launch.branches.iter().map(|&(_, tail)| tail).collect();
-                let tail = self.join(&tails);
+            Role::GraphLaunch if let Some(branches) = &launch.branches => {
+                let tail = self.join(&branches.tails());
                 self.set_tail(stream, tail);
             }
             Role::Launch if call.event.is_some() => {

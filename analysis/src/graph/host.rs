@@ -2,6 +2,7 @@
 
 use rocpd_query::Span;
 
+use super::branches::Branches;
 use super::builder::{Builder, Tail};
 use super::device::Launch;
 use super::threads::Handoff;
@@ -10,7 +11,7 @@ use crate::ids::*;
 use crate::model::program::{Dependency, WaitKind};
 use crate::model::records::{Call, Packet};
 use crate::model::vocabulary::Role;
-use crate::time::MICROSECOND;
+use crate::time::{MICROSECOND, reaching};
 
 /// How far the GPU's clock may be ahead of the host's: real kernels end some microseconds after
 /// the call that waited for them has returned.
@@ -23,8 +24,8 @@ impl Builder<'_> {
         let Some(id) = call else { return self.add_packets(packets, &mut Launch::default()) };
         let (call, role) = (&self.records.calls[id], self.records.role(id));
         let before = call.stream.and_then(|stream| self.streams[stream].tail);
-        let mut launch =
-            Launch::of(id, role, before, role == Role::GraphLaunch && self.spans_queues(packets));
+        let branches = (role == Role::GraphLaunch).then(|| Branches::of(self.records, packets)).flatten();
+        let mut launch = Launch::of(id, role, before, branches);
         let mut later = packets;
         if self.program.is_traced(id) {
             if !self.threads.drives_gpu(call.thread) {
@@ -33,16 +34,11 @@ impl Builder<'_> {
             let during = packets.partition_point(|&packet| self.records.gpu_time(packet) < call.end);
             launch.host = Some(self.start_call(id));
             self.add_packets(&packets[..during], &mut launch);
-            launch.host = launch.host.map(|progress| self.end_call(id, progress));
+            launch.host = launch.host.map(|progress| self.end_call(id, progress, before));
             later = &packets[during..];
         }
         self.add_packets(later, &mut launch);
         self.finish_launch(id, packets, launch);
-    }
-
-    fn spans_queues(&self, packets: &[Packet]) -> bool {
-        let mut queues = packets.iter().filter_map(|packet| self.records.place(packet.work()?).queue);
-        queues.next().is_some_and(|first| queues.any(|queue| queue != first))
     }
 
     fn start_call(&mut self, id: CallId) -> NodeId {
@@ -51,31 +47,43 @@ impl Builder<'_> {
         let own = Edge::new(before.unwrap_or(self.origin()), Reason::Code);
         let paused = before.map(|node| self.graph.time(node));
         let waker = self.threads.waker(self.program, id, paused);
-        let Some((worker, from)) = waker.and_then(|thread| Some((thread, self.thread_tails[thread]?))) else {
-            return self.graph.push(call.start, Instant::CallStart(id), &[own]);
-        };
-        if let Some(start) = paused {
+        let handoff = waker.and_then(|thread| Some((thread, self.thread_tails[thread]?)));
+        if let (Some((worker, _)), Some(start)) = (handoff, paused) {
             self.graph.handoffs.push(Handoff {
                 waiter: call.thread,
                 worker,
                 pause: Span { start, end: call.start },
             });
         }
-        self.graph.push(call.start, Instant::CallStart(id), &[own, Edge::new(from, Reason::Handoff)])
+        let delivery = self.follow_delivery(id);
+        self.edges.clear();
+        self.edges.push(own);
+        self.edges.extend(handoff.map(|(_, from)| Edge::new(from, Reason::Handoff)));
+        self.edges.extend(delivery);
+        self.graph.push(call.start, Instant::CallStart(id), &self.edges)
     }
 
-    fn end_call(&mut self, id: CallId, progress: NodeId) -> NodeId {
+    /// `before` is the tail that the call's stream had when the call began.
+    fn end_call(&mut self, id: CallId, progress: NodeId, before: Option<Tail>) -> NodeId {
         let (call, role) = (&self.records.calls[id], self.records.role(id));
-        let (own, awaited) = (Edge::new(progress, Reason::Call), self.awaited(call, role));
-        let node = match awaited {
-            Some(tail) => {
-                self.graph.push(call.end, Instant::CallEnd(id), &[own, Edge::new(tail.node, Reason::Wake)])
-            }
-            None => self.graph.push(call.end, Instant::CallEnd(id), &[own]),
-        };
+        let awaited = self.awaited(call, role, before);
+        let awaited = self.unlinked_cause(call, role, awaited).or(awaited);
+        self.edges.clear();
+        self.edges.push(Edge::new(progress, Reason::Call));
+        self.edges.extend(awaited.map(|tail| Edge::new(tail.node, Reason::Wake)));
+        self.add_guesses();
+        let node = self.graph.push(call.end, Instant::CallEnd(id), &self.edges);
         (self.thread_tails[call.thread], self.graph.call_nodes[id]) = (Some(node), Some(node));
 
-        let producer = awaited.and_then(|tail| tail.work);
+        let mut producer = awaited.and_then(|tail| tail.work);
+        if let (Role::Copy { .. }, Some(before), Some(_)) = (role, before, awaited) {
+            let waited = self.time(before).min(call.end) - call.start;
+            self.graph.copy_waits.extend((waited > 0).then_some((id, waited)));
+            // A copy that mostly stood behind earlier work is not to blame for the time of its call.
+            if waited > (call.end - call.start) / 2 {
+                producer = before.work.or(producer);
+            }
+        }
         if role.is_explicit_sync() || producer.is_some_and(|work| self.records.work[work].end > call.start) {
             self.host_syncs.push(Dependency {
                 call: Some(id),
@@ -86,8 +94,32 @@ impl Builder<'_> {
         node
     }
 
+    /// The work that ended just before a synchronisation returned, if what that is `known` to wait for had
+    /// ended long before, and the trace lacks links that could lead to it.
+    #[inline]
+    fn unlinked_cause(&mut self, call: &Call, role: Role, known: Option<Tail>) -> Option<Tail> {
+        let known = known.filter(|_| self.has_blind_spots && role.is_explicit_sync())?;
+        let done = self.time(known).max(call.start);
+        if call.end - done <= SLOW_NS {
+            return None;
+        }
+        let last = self.ended_last_by(call.end).filter(|&last| call.end - self.time(last) <= SLOW_NS)?;
+        self.graph.blind_syncs += 1;
+        self.join(&[known, last]).map(|both| Tail { work: known.work, ..both })
+    }
+
+    /// A synchronisation of unknown target is mostly for the stream that its thread is using, and may be for any.
+    fn guess_targets(&mut self, call: &Call, role: Role) {
+        const MOST_STREAMS: usize = 32;
+        let current = self.current_streams[call.thread].filter(|_| role == Role::StreamSync);
+        let others = StreamId::all(self.streams.len().min(MOST_STREAMS)).map(|it| (it, Reason::Possible));
+        for (stream, reason) in current.map(|it| (it, Reason::Likely)).into_iter().chain(others) {
+            self.guesses.extend(self.reached_by(stream, call.end).map(|tail| Edge::new(tail.node, reason)));
+        }
+    }
+
     /// What had to end before `call` could return.
-    fn awaited(&mut self, call: &Call, role: Role) -> Option<Tail> {
+    fn awaited(&mut self, call: &Call, role: Role, before: Option<Tail>) -> Option<Tail> {
         let duration = call.end - call.start;
         // A call that only may have blocked gets less benefit of the doubt.
         let skew = if role.is_explicit_sync() { CLOCK_SKEW_NS } else { CLOCK_SKEW_NS.min(duration / 8) };
@@ -99,7 +131,15 @@ impl Builder<'_> {
                 self.behind_other_streams(call, own).or(own)
             }
             (Role::Copy { promises_to_block: true }, Some(stream)) => self.reached_by(stream, deadline),
-            (Role::Copy { .. }, Some(stream)) if duration >= BACK_TO_BACK_NS => {
+            // An idle GPU can finish a small copy before its call returns, without the call waiting for it.
+            (Role::Copy { .. }, Some(stream))
+                if duration
+                    >= if before.is_some_and(|it| ended_meanwhile(&it)) {
+                        BACK_TO_BACK_NS
+                    } else {
+                        SLOW_NS
+                    } =>
+            {
                 self.streams[stream].tail.filter(ended_meanwhile).or_else(|| self.throttle(call, stream))
             }
             (Role::Launch, Some(stream)) => self.throttle(call, stream),
@@ -115,6 +155,7 @@ impl Builder<'_> {
             }
             // The file lacks the argument or the record. The path goes through what ended last, but no row names that.
             (Role::StreamSync | Role::EventSync, _) => {
+                self.guess_targets(call, role);
                 let guess = self.ended_last_by(call.end).filter(|&tail| self.time(tail) >= call.start)?;
                 self.graph.blind_syncs += 1;
                 Some(Tail { work: None, ..guess })
@@ -141,7 +182,8 @@ impl Builder<'_> {
     /// back in this way, and its calls would otherwise pass for work that no faster kernel shortens.
     #[inline]
     fn throttle(&self, call: &Call, stream: StreamId) -> Option<Tail> {
-        if call.end - call.start < THROTTLED_NS {
+        let span = Span { start: call.start, end: call.end };
+        if span.duration() < THROTTLED_NS && reaching(&self.records.queue_full, span, |&it| it).is_empty() {
             return None;
         }
         let queued = &self.streams[stream].work;
@@ -174,7 +216,7 @@ impl Builder<'_> {
             return self.stop_events.get(&record).copied();
         }
         let node = self.graph.call_nodes[record]?;
-        Some(Tail { node, work: self.behind.get(&node).copied() })
+        Some(Tail { node, work: self.signalled_work.get(&node).copied() })
     }
 
     /// Of the kernels and copies in the graph so far, the last to end by `time`.

@@ -19,14 +19,17 @@
 //! Nodes are stored after all that they depend on, so each question is one sweep, forth or back.
 
 mod barriers;
+mod branches;
 mod builder;
 mod device;
 mod host;
 mod null_stream;
+mod outside;
 mod threads;
 mod timing;
 
 use rocpd_query::Span;
+use rustc_hash::FxHashMap;
 
 use self::timing::Latencies;
 use crate::ids::*;
@@ -66,6 +69,15 @@ impl Instant {
         matches!(self, Self::Record(_) | Self::Wait(_) | Self::Join)
     }
 
+    /// The call that it is a moment of.
+    #[inline]
+    pub fn call(self) -> Option<CallId> {
+        match self {
+            Self::CallStart(call) | Self::CallProgress(call) | Self::CallEnd(call) => Some(call),
+            _ => None,
+        }
+    }
+
     pub fn is_barrier(self) -> bool {
         matches!(self, Self::Barrier(_) | Self::Record(_) | Self::Wait(_))
     }
@@ -101,6 +113,20 @@ pub enum Reason {
     Coincidence,
     /// It takes no time and needs no name: into a join, out of the origin, into the end.
     Bound,
+    /// From one delivery of something outside the trace to the next.
+    Outside,
+    /// A wait that the trace does not show, but that programs mostly have there.
+    Likely,
+    /// A wait that the trace neither shows nor rules out.
+    Possible,
+}
+
+impl Reason {
+    /// The others only matter once a replay has changed the times.
+    #[inline]
+    pub fn can_bind(self) -> bool {
+        !matches!(self, Self::Outside | Self::Likely | Self::Possible)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -112,7 +138,7 @@ pub struct Edge {
 }
 
 impl Edge {
-    fn new(from: NodeId, reason: Reason) -> Self {
+    pub fn new(from: NodeId, reason: Reason) -> Self {
         Self { from, reason, is_elided: false }
     }
 }
@@ -132,6 +158,10 @@ pub struct Graph {
     /// The barrier of each record and wait, and the end of every other call.
     call_nodes: Vec<Option<NodeId>>,
     barrier_nodes: Vec<Option<NodeId>>,
+    /// How much of the code before the start of a call was a wait for something outside the trace.
+    outside_waits: FxHashMap<NodeId, i64>,
+    /// How long a copy call ran before the earlier work of its stream had ended.
+    copy_waits: FxHashMap<CallId, i64>,
     pub handoffs: Vec<threads::Handoff>,
     /// Copy calls for which the file has no work.
     pub unseen_copies: u64,
@@ -144,7 +174,7 @@ impl Graph {
     pub fn of(program: &mut Program) -> Self {
         let Some(span) = program.records.span else { return Self::default() };
         let (mut graph, host_syncs) = builder::build(program, span);
-        timing::settle(&mut graph, &program.records);
+        timing::choose_binding_edges(&mut graph, &program.records);
         program.dependencies.extend(host_syncs);
         program.dependencies.sort_by_key(|dependency| dependency.enqueue);
         graph
@@ -184,10 +214,13 @@ impl Graph {
         start as usize..self.edges_end[node] as usize
     }
 
-    /// The binding edges from the end back to the origin, each with the node that it leads to.
-    pub fn critical_edges(&self) -> impl Iterator<Item = (NodeId, Edge)> {
-        let binding = |node: NodeId| Some((node, *self.edges(node).first()?));
-        std::iter::successors(self.end().and_then(binding), move |(_, edge)| binding(edge.from))
+    #[inline]
+    pub fn outside_wait(&self, node: NodeId) -> i64 {
+        if self.outside_waits.is_empty() { 0 } else { self.outside_waits.get(&node).copied().unwrap_or(0) }
+    }
+
+    pub fn copy_waited_behind(&self, call: CallId) -> i64 {
+        self.copy_waits.get(&call).copied().unwrap_or(0)
     }
 
     pub fn has_edge(&self, reason: Reason) -> bool {

@@ -10,6 +10,7 @@ use crate::model::records::Packet;
 pub fn blocking_streams(program: &Program) -> Vec<bool> {
     let records = &program.records;
     let is_possible = program.traced_calls > 0
+        && records.tool.has_blocking_streams()
         && (records.made_blocking_streams || !records.made_non_blocking_streams)
         // Where barriers were traced, they show each such wait.
         && records.barriers.is_empty()

@@ -43,7 +43,8 @@ fn parts(edge: Edge, to: Instant) -> [Option<Part>; 2] {
         _ if edge.is_elided => return [None; 2],
         Reason::StreamOrder | Reason::SharedQueue => Some(Part::Dispatch),
         Reason::Launch => Some(Part::Launch),
-        Reason::Signal | Reason::NullStream => Some(Part::Signal),
+        Reason::Likely | Reason::Possible if to.call().is_some() => Some(Part::Wake),
+        Reason::Signal | Reason::NullStream | Reason::Likely | Reason::Possible => Some(Part::Signal),
         Reason::Wake => Some(Part::Wake),
         _ => None,
     };
@@ -61,8 +62,13 @@ impl Graph {
     #[inline]
     pub fn strongest(&self, node: NodeId, is_eligible: impl Fn(Edge) -> bool) -> Option<(usize, Edge)> {
         let (time, instant) = (self.time(node), self.instant(node));
-        let eligible =
-            self.edges(node).iter().copied().enumerate().rev().filter(|&(_, edge)| is_eligible(edge));
+        let eligible = self
+            .edges(node)
+            .iter()
+            .copied()
+            .enumerate()
+            .rev()
+            .filter(|&(_, edge)| edge.reason.can_bind() && is_eligible(edge));
         // Of several that would have made it later than it was, the one that ended last did.
         eligible.max_by_key(|&(_, edge)| {
             let from = self.time(edge.from);
@@ -83,7 +89,7 @@ impl Graph {
     }
 }
 
-pub fn settle(graph: &mut Graph, records: &Records) {
+pub fn choose_binding_edges(graph: &mut Graph, records: &Records) {
     let first = graph.len().saturating_sub(SAMPLE_NODES) / 2;
     for _ in 0..ROUNDS {
         graph.latencies = refine(graph, records, first..graph.len().min(first + SAMPLE_NODES));

@@ -9,6 +9,7 @@ pub mod occupancy;
 pub mod operators;
 pub mod overview;
 pub mod path;
+mod places;
 pub mod problems;
 pub mod ranks;
 pub mod recordings;

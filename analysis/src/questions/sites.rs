@@ -15,12 +15,13 @@ const CACHED_STACKS: usize = 4096;
 impl Analysis {
     /// Where a thread was. A worker that is in nothing of its own is where the thread that waits for it is.
     pub(crate) fn site_at(&self, thread: ThreadId, time: i64) -> Option<SiteId> {
-        let sites = &self.records().sites;
-        sites.at(thread, time).or_else(|| {
-            let handoffs = &self.graph.handoffs;
-            let next = handoffs.get(handoffs.partition_point(|it| it.pause.end <= time))?;
-            sites.at(next.waiter, time).filter(|_| next.worker == thread && next.pause.start <= time)
-        })
+        self.records().sites.at(thread, time).or_else(|| self.site_of_waiter(thread, time))
+    }
+
+    pub(crate) fn site_of_waiter(&self, worker: ThreadId, time: i64) -> Option<SiteId> {
+        let handoffs = &self.graph.handoffs;
+        let next = handoffs.get(handoffs.partition_point(|it| it.pause.end <= time));
+        self.records().sites.at(next.filter(|it| it.worker == worker && it.pause.start <= time)?.waiter, time)
     }
 
     pub(crate) fn site_of_call(&self, call: CallId) -> Option<SiteId> {

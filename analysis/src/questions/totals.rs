@@ -130,7 +130,7 @@ impl Totals {
                     continue;
                 }
                 let queue_id = gap.next.and_then(|next| records.queue_id(records.place(next).queue));
-                sums.entry((queue_id, gap.cause, gap.culprit(records)))
+                sums.entry((queue_id, gap.cause, gap.culprit(analysis)))
                     .or_default()
                     .absorb(Sum::of(duration_ns));
             }

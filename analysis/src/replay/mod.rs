@@ -1,79 +1,167 @@
 //! Runs the graph again: edits go in, and the time of every node comes out.
 //!
 //! A binding edge takes as long as it did. Any other takes its typical latency, as the rest of its
-//! measured length was spent waiting for the binding one. Without edits, this gives back every time.
+//! measured length was spent waiting for the binding one. Kernels do their own work on a GPU that they
+//! [share](crate::sharing). Where none compete, a replay without edits gives back every time exactly.
+//! Where they do it comes close, and predictions are taken relative to it.
 
 mod edits;
+mod gpu;
+mod host_roles;
+mod run;
 mod slack;
 
-pub use self::edits::Edits;
+pub use self::edits::{Edits, Remedy};
+pub use self::host_roles::{HostRole, HostRoles};
+pub use self::run::Replay;
 use crate::Analysis;
-use crate::graph::{Edge, Graph, Instant, Reason};
+use crate::graph::{Edge, Instant, Reason};
 use crate::ids::*;
+use crate::sharing::Sharing;
 
-/// When each node comes in a replay.
-pub struct Times {
-    origin: i64,
-    since_origin: Vec<i64>,
+/// Which of the edges that the trace only suggests are taken for real.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Guesses {
+    None,
+    Likely,
+    All,
 }
 
+/// A recording, what is changed in it, and what is assumed of it.
+#[derive(Clone, Copy)]
+pub struct Model<'a> {
+    pub analysis: &'a Analysis,
+    pub edits: &'a Edits,
+    pub sharing: &'a Sharing,
+    pub guesses: Guesses,
+}
+
+/// An edge as a replay sees it.
+#[derive(Clone, Copy)]
+pub struct Input {
+    pub from: NodeId,
+    pub edge: Edge,
+    pub lag: i64,
+}
+
+/// When each node comes in a replay, on the clock of the trace.
+pub struct Times(Vec<i64>);
+
 impl Times {
-    /// How long the run takes.
-    pub fn elapsed(&self) -> i64 {
-        self.since_origin.last().map_or(0, |&end| end.max(0))
+    pub fn of(&self, node: NodeId) -> i64 {
+        self.0[node]
     }
 
-    /// On the clock of the trace.
-    #[expect(dead_code)]
-    pub fn of(&self, node: NodeId) -> i64 {
-        self.origin.saturating_add(self.since_origin[node])
+    /// How long the run takes.
+    pub fn elapsed(&self) -> i64 {
+        self.0.last().zip(self.0.first()).map_or(0, |(end, origin)| end.saturating_sub(*origin).max(0))
     }
 }
 
 impl Analysis {
-    pub(crate) fn replay(&self, edits: &Edits) -> Times {
-        let graph = &self.graph;
-        let mut times: Vec<i64> = Vec::with_capacity(graph.len());
-        for node in NodeId::all(graph.len()) {
-            let is_elided = changed_elision(graph, node, &times);
-            let arrival = |(edge, lag): (Edge, i64)| {
-                let typical = |is_elided| graph.typical(Edge { is_elided, ..edge }, graph.instant(node));
-                Some(times[edge.from].saturating_add(edits.lag(
-                    self,
-                    node,
-                    edge,
-                    is_elided.map_or(lag, typical),
-                )?))
-            };
-            times.push(lags(graph, node).filter_map(arrival).max().unwrap_or(0));
-        }
-        Times { origin: graph.span().start, since_origin: times }
+    /// The best guess at how this recording behaves under `edits`.
+    pub(crate) fn model<'a>(&'a self, edits: &'a Edits) -> Model<'a> {
+        Model { analysis: self, edits, sharing: self.sharing(), guesses: Guesses::Likely }
     }
 
     /// How much shorter the run is with `edits`.
     pub(crate) fn saving(&self, edits: &Edits) -> i64 {
-        self.graph.span().duration() - self.replay(edits).elapsed()
+        self.saving_between(self.unedited_ns(), self.model(edits).replay().elapsed())
+    }
+
+    /// How long the run takes in a replay without edits.
+    pub(crate) fn unedited_ns(&self) -> i64 {
+        match self.sharing().is_empty() {
+            true => self.graph.span().duration(),
+            false => *self.unedited_ns.get_or_init(|| self.model(&Edits::default()).replay().elapsed()),
+        }
+    }
+
+    /// The saving from one replayed length to another, less the error that the replay has without edits.
+    pub(crate) fn saving_between(&self, unedited_ns: i64, edited_ns: i64) -> i64 {
+        let (measured, error) = (self.active_span().duration(), unedited_ns - self.graph.span().duration());
+        let saving = match measured.saturating_add(error) {
+            replayed if error == 0 || replayed <= 0 => unedited_ns - edited_ns,
+            replayed => ((unedited_ns - edited_ns) as f64 * measured as f64 / replayed as f64) as i64,
+        };
+        saving.min(self.graph.span().duration())
     }
 }
 
-/// Each edge into `node`, with the time that it takes if nothing is edited.
-#[inline]
-fn lags(graph: &Graph, node: NodeId) -> impl Iterator<Item = (Edge, i64)> {
-    let (time, instant) = (graph.time(node), graph.instant(node));
-    graph.edges(node).iter().enumerate().map(move |(place, &edge)| {
-        let measured = time - graph.time(edge.from);
-        (edge, if place == 0 { measured } else { measured.min(graph.typical(edge, instant)) })
-    })
-}
+impl<'a> Model<'a> {
+    pub fn replay(self) -> Times {
+        Replay::new(self, &[]).finish()
+    }
 
-/// Whether a wait finds its event complete at the replayed `times`, if that is not as it was measured.
-#[inline]
-fn changed_elision(graph: &Graph, node: NodeId, times: &[i64]) -> Option<bool> {
-    let Instant::Wait(_) = graph.instant(node) else { return None };
-    let edge = |reason| graph.edges(node).iter().find(|edge| edge.reason == reason);
-    let (signal, call_end) = (edge(Reason::Signal)?, edge(Reason::Launch)?.from);
-    let call_start = graph.edges(call_end).first()?.from;
-    let was_complete = graph.time(signal.from) <= graph.time(call_start);
-    let is_complete = times[signal.from.index()] <= times[call_start.index()];
-    Some(is_complete).filter(|&now| now != was_complete && now != signal.is_elided)
+    /// The edges into `node` that are left after the edits, with the time that each takes.
+    #[inline]
+    fn inputs(self, node: NodeId) -> impl Iterator<Item = Input> {
+        let edges = self.analysis.graph.edges(node).iter().enumerate();
+        let kept = edges.filter_map(move |(place, &edge)| {
+            let lag =
+                self.edits.lag(self.analysis, node, edge, self.unedited_lag(node, edge, place == 0)?)?;
+            Some(Input { from: edge.from, edge, lag })
+        });
+        kept.chain(self.edits.added_input(self.analysis, node))
+    }
+
+    #[inline]
+    fn unedited_lag(self, node: NodeId, edge: Edge, is_binding: bool) -> Option<i64> {
+        let graph = &self.analysis.graph;
+        let (measured, instant) = (graph.time(node) - graph.time(edge.from), graph.instant(node));
+        let typical = || measured.min(graph.typical(edge, instant));
+        match (edge.reason, instant) {
+            (Reason::Run, Instant::WorkEnd(work)) => {
+                Some(self.sharing.own_work(self.analysis.records(), work))
+            }
+            (Reason::Likely, _) => (self.guesses >= Guesses::Likely).then(typical),
+            (Reason::Possible, _) => (self.guesses == Guesses::All).then(typical),
+            (Reason::Outside, _) => Some(measured),
+            (reason, Instant::WorkStart(work)) if self.sharing.hold(work).is_some() => {
+                (reason != Reason::Coincidence).then(typical)
+            }
+            (Reason::Code, _) if is_binding => Some(measured - graph.outside_wait(node)),
+            _ => Some(if is_binding { measured } else { typical() }),
+        }
+    }
+
+    /// When `node` comes, given the `times` of all that it follows, and the input that decides it.
+    #[inline]
+    fn arrival(self, node: NodeId, times: &[i64]) -> Option<(i64, Input)> {
+        let graph = &self.analysis.graph;
+        let is_elided = self.changed_elision(node, times);
+        let mut latest: Option<(i64, Input)> = None;
+        for mut input in self.inputs(node) {
+            if let Some(is_elided) = is_elided {
+                let typical = graph.typical(Edge { is_elided, ..input.edge }, graph.instant(node));
+                input.lag = self.edits.lag(self.analysis, node, input.edge, typical).unwrap_or(typical);
+            }
+            let time = times[input.from.index()].saturating_add(input.lag);
+            if latest.is_none_or(|(known, _)| time > known) {
+                latest = Some((time, input));
+            }
+        }
+        latest
+    }
+
+    /// Whether a wait finds its event complete at the replayed `times`, if that is not as it was measured.
+    #[inline]
+    fn changed_elision(self, node: NodeId, times: &[i64]) -> Option<bool> {
+        let graph = &self.analysis.graph;
+        let Instant::Wait(_) = graph.instant(node) else { return None };
+        let edge = |reason| graph.edges(node).iter().find(|edge| edge.reason == reason);
+        let (signal, call_end) = (edge(Reason::Signal)?, edge(Reason::Launch)?.from);
+        let call_start = graph.edges(call_end).first()?.from;
+        let was_complete = graph.time(signal.from) <= graph.time(call_start);
+        let is_complete = times[signal.from.index()] <= times[call_start.index()];
+        Some(is_complete).filter(|&now| now != was_complete && now != signal.is_elided)
+    }
+
+    /// The critical path of a replay, from its end back: each node with the edge that decided it.
+    pub fn critical_edges(self, times: &'a Times) -> impl Iterator<Item = (NodeId, Edge)> {
+        let binding = move |node| Some((node, self.arrival(node, &times.0)?.1.edge));
+        std::iter::successors(self.analysis.graph.end().and_then(binding), move |(_, edge)| {
+            binding(edge.from)
+        })
+    }
 }

@@ -47,6 +47,15 @@ fn a_leak_is_told_from_memory_that_is_only_held() {
 }
 
 #[test]
+fn steady_growth_is_advice_unless_it_is_tiny() {
+    let sql = "SELECT subject, finding FROM advice WHERE kind = 'leak'";
+    let finding = "Memory on GPU 0 grows by 16 MiB a step, to 272 MiB after 12 steps.";
+    assert_eq!(allocating(|_| 16 * MIB).query(sql), json!([["log", finding]]));
+    assert_eq!(allocating(|_| 512).query(sql), json!([]));
+    assert_eq!(allocating(|step| if step == 6 { 16 * MIB } else { 0 }).query(sql), json!([]));
+}
+
+#[test]
 fn frees_find_their_allocations_or_else_change_nothing() {
     let mut t = Timeline::new();
     t.trace.allocation(span(0..1), 0x9000, 0);

@@ -3,6 +3,7 @@
 mod barriers;
 mod commands;
 mod critical_path;
+mod deduction;
 mod events;
 mod host;
 mod idle;
@@ -14,6 +15,9 @@ mod phases;
 mod problems;
 mod ranks;
 mod real_traces;
+mod remedies;
+mod reruns;
+mod sharing;
 mod simulated;
 mod sites;
 mod steps;

@@ -90,6 +90,25 @@ fn each_resource_can_be_the_limit() {
 }
 
 #[test]
+fn advice_on_a_kernel_says_what_holds_it_back() {
+    for (launch, words) in [
+        (LIGHT, "; it runs 128 workgroups on 304 compute units."),
+        (
+            Launch { vgprs: 256, workgroups: 700, ..LIGHT },
+            "608 at a time, so the last of 2 rounds is 15% full.",
+        ),
+        (
+            Launch { lds: 40 << 10, workgroups: 9000, ..LIGHT },
+            "; its LDS leaves room for 1 of 8 waves per SIMD.",
+        ),
+        (Launch { vgprs: 256, workgroups: 304, ..LIGHT }, "matters most."),
+    ] {
+        let finding = run_on("gfx942", &[launch]).query("SELECT finding FROM advice WHERE kind = 'kernel'");
+        assert!(finding[0][0].as_str().unwrap().ends_with(words), "{finding}");
+    }
+}
+
+#[test]
 fn what_is_not_known_is_null() {
     let sql = "SELECT workgroups, waves_per_simd, limited_by, rounds FROM occupancy ORDER BY name";
     let unknown = run_on("gfx9999", &[LIGHT]);

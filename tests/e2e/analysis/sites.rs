@@ -87,6 +87,15 @@ fn a_kernel_leads_to_its_range_operator_and_line_and_a_backward_one_to_the_forwa
 }
 
 #[test]
+fn a_time_window_keeps_the_frames_that_reach_into_it() {
+    let (start, end, sql) =
+        (ns(19).to_string(), ns(58).to_string(), "SELECT operator, file FROM launch_sites");
+    let args =
+        ["query", "-i", FILE, "--start", &start, "--end", &end, "--format", "csv", "-o", "-", "--query", sql];
+    assert!(training().sandbox.ok(&args).stdout.replace('"', "").contains("aten::addmm,model.py"));
+}
+
+#[test]
 fn the_tree_has_own_and_inclusive_time_and_folds_for_flame_graphs() {
     let traced = training();
     assert_eq!(
@@ -188,4 +197,67 @@ fn on_real_traces_the_tree_holds_all_gpu_time_and_backward_kernels_find_their_fo
                       min(forward_operator LIKE '%norm%') FILTER (WHERE operator LIKE '%norm_backward')
                FROM launch_sites";
     assert_eq!(Sandbox::new().query(&[&path], sql), json!([[1, 1, 1, 0, 1]]));
+}
+
+#[test]
+fn the_hosts_own_time_is_laid_on_the_operator_range_or_line_in_which_it_passes() {
+    let mut t = extended();
+    t.launch(0, 1, "k", 5..10);
+    t.trace.range("load 7", span(100..3000));
+    operator(&mut t, "aten::stack", 2000..2900, None);
+    operator(&mut t, "aten::cat", 2100..2800, None);
+    python(&mut t, ("/src/data.py", 8, "augment"), 3100..3500);
+    t.launch(3600, 1, "k", 3605..3610);
+    let traced = t.finish();
+    assert_eq!(
+        traced.query("SELECT name, US(duration) FROM critical_path WHERE kind = 'host' ORDER BY seq"),
+        json!([
+            ["host code", 99],
+            ["load", 1900],
+            ["aten::stack", 900],
+            ["load", 100],
+            ["host code", 100],
+            ["data.py:8 (augment)", 400],
+            ["host code", 100]
+        ])
+    );
+    assert_eq!(traced.query("SELECT blame_name FROM idle_gaps WHERE cause = 'host'"), json!([["load"]]));
+    let advice = traced.query("SELECT subject, finding FROM advice WHERE kind = 'host_bound'");
+    assert_eq!(advice[0][0], "load");
+    assert!(advice[0][1].as_str().unwrap().contains("56% of it in load"), "{advice}");
+}
+
+#[test]
+fn code_between_calls_with_stacks_is_named_after_the_next_line() {
+    let mut t = extended();
+    let frame = StackFrame {
+        id: 1,
+        function: Some("relax()"),
+        file: Some("/a/s.cpp"),
+        line: Some(42),
+        ..StackFrame::default()
+    };
+    t.trace.insert(frame);
+    t.launch(0, 1, "k", 5..10);
+    let stack_id = t.call("hipLaunchKernel", 900..901, 1);
+    t.trace.insert(CallStack { id: None, stack_id, frame_id: 1 });
+    t.kernel(stack_id, (2, 1), "k", 905..910);
+    let blamed = t.finish().query("SELECT blame_name FROM idle_gaps WHERE cause = 'host'");
+    assert_eq!(blamed, json!([["code before s.cpp:42 (relax)"]]));
+}
+
+#[test]
+fn advice_on_synchronisation_names_the_operator_that_the_program_called() {
+    let mut t = extended();
+    for at in (0..10).map(|step| 1000 * step) {
+        t.launch(at, 1, "k", at + 5..at + 600);
+        operator(&mut t, "aten::item", at + 10..at + 620, None);
+        operator(&mut t, "aten::_local_scalar_dense", at + 11..at + 615, None);
+        t.call("hipStreamSynchronize", at + 12..at + 605, 1);
+    }
+    let names_item =
+        "SELECT finding LIKE '%Synchronize in aten::item%' FROM advice WHERE kind = 'synchronisation'";
+    assert_eq!(t.finish().query(names_item), json!([[1]]));
+    let Some(path) = needs::shared("gpu-truth/train_item/base-r1.json.gz") else { return };
+    assert_eq!(Sandbox::new().query(&[&path], names_item), json!([[1]]));
 }

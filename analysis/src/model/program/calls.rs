@@ -90,11 +90,38 @@ pub fn link_packets(records: &mut Records, traced_calls: usize) {
         let call = &calls[id];
         (call.correlation != 0 && call.start <= start && apis[call.api].role.submits_work()).then_some(id)
     };
-    for work in work {
+    for work in work.iter_mut() {
         work.call =
             exact.get(work.correlation).or_else(|| enclosing(work.thread, work.correlation, work.start));
     }
     for barrier in barriers {
         barrier.call = exact.get(barrier.correlation);
+    }
+    adopt_strays(records, traced_calls);
+}
+
+/// Tracers have been seen to give a kernel no correlation id, or that of a launch on another stream.
+/// If just as many launches have no kernel, those are their launches, in order.
+fn adopt_strays(records: &mut Records, traced_calls: usize) {
+    let mut places: Vec<Option<PlaceId>> = vec![None; records.calls.len()];
+    let mut strays = Vec::new();
+    for (id, work) in WorkId::all(records.work.len()).zip(&records.work) {
+        let is_stray = work.call.map_or(work.correlation == 0 && !work.is_copy, |call| {
+            let first = records.places[*places[call].get_or_insert(work.place)];
+            first.stream_id != records.places[work.place].stream_id && records.role(call) == Role::Launch
+        });
+        strays.extend(is_stray.then_some(id));
+    }
+    if strays.is_empty() {
+        return;
+    }
+    strays.sort_by_key(|&id| records.work[id].start);
+    let is_childless = |&call: &CallId| places[call].is_none() && records.role(call) == Role::Launch;
+    let launches: Vec<CallId> = CallId::all(traced_calls).filter(is_childless).collect();
+    let is_causal =
+        |(&work, &call): (&WorkId, &CallId)| records.calls[call].start <= records.work[work].start;
+    let do_pair = launches.len() == strays.len() && strays.iter().zip(&launches).all(is_causal);
+    for (nth, work) in strays.into_iter().enumerate() {
+        records.work[work].call = do_pair.then(|| launches[nth]);
     }
 }

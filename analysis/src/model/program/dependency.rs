@@ -38,6 +38,8 @@ pub enum Evidence {
     Observed,
     /// It follows from the order and the arguments of calls.
     Inferred,
+    /// The file does not link the wait, but the timing of the work shows what it was for.
+    Deduced,
 }
 
 impl Evidence {
@@ -46,6 +48,7 @@ impl Evidence {
         match self {
             Self::Observed => "observed",
             Self::Inferred => "inferred",
+            Self::Deduced => "deduced",
         }
     }
 }

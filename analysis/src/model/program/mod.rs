@@ -1,15 +1,18 @@
 //! What the program asked for: who submitted what, in which order, to which stream, behind which event.
 //!
-//! Nothing here depends on how long anything took to happen. That is the graph's business.
+//! How long anything took is the graph's business. It counts here only where the file leaves a wait unlinked.
 
 mod calls;
+mod deduction;
 mod dependency;
 mod order;
 mod streams;
 mod waits;
 
 use rocpd_query::Trace;
+use rustc_hash::FxHashMap;
 
+pub use deduction::Certainty;
 pub use dependency::{Dependency, Evidence, WaitKind};
 pub use order::Order;
 pub use streams::Stream;
@@ -25,7 +28,11 @@ pub struct Program {
     pub order: Order,
     pub streams: Vec<Stream>,
     pub dependencies: Vec<Dependency>,
-    /// Waits whose stream or event the file does not give.
+    /// For a kernel or copy, what it waited for, or may have, by waits that the file does not link.
+    pub guessed_waits: FxHashMap<WorkId, Vec<(WorkId, Certainty)>>,
+    /// Waits that only timing links.
+    pub deduced_waits: u64,
+    /// Waits that neither the file nor timing links.
     pub blind_waits: u64,
     /// Waits for an event whose record the file does not have.
     pub unmatched_waits: u64,
@@ -47,10 +54,13 @@ impl Program {
             order,
             streams,
             dependencies: Vec::new(),
+            guessed_waits: FxHashMap::default(),
+            deduced_waits: 0,
             blind_waits: 0,
             unmatched_waits: 0,
         };
-        waits::bind(&mut program);
+        let unlinked = waits::bind(&mut program);
+        deduction::deduce(&mut program, &unlinked);
         recording.monitor().check()?;
         Ok(program)
     }
@@ -58,6 +68,12 @@ impl Program {
     #[inline]
     pub fn is_traced(&self, call: CallId) -> bool {
         call.index() < self.traced_calls
+    }
+
+    /// Whether some waits or launches are unlinked, so that a thread can wait for more than is known.
+    pub fn has_blind_spots(&self) -> bool {
+        self.blind_waits + self.unmatched_waits > 0
+            || self.records.work.iter().any(|work| work.call.is_none())
     }
 
     pub fn stream_id(&self, stream: Option<StreamId>) -> Option<i64> {

@@ -73,13 +73,22 @@ impl Undated {
         let (time, correlation) = match packet {
             // With no host times to fit in between, the GPU's own order serves best.
             _ if records.calls.is_empty() => (records.gpu_time(packet), 0),
-            Packet::Work(work) => (records.work[work].start, records.work[work].correlation),
+            Packet::Work(work) => (submitted_by(records, work), records.work[work].correlation),
             Packet::Barrier(barrier) => {
                 (records.barriers[barrier].enqueue, records.barriers[barrier].correlation)
             }
         };
         Self { time, correlation, call: None, packets: at..at + 1 }
     }
+}
+
+/// Work that ran wholly within a synchronisation is taken to be what that waited for, and so came before it.
+fn submitted_by(records: &Records, work: WorkId) -> i64 {
+    let work = &records.work[work];
+    let latest_call = records.calls[..records.calls.partition_point(|call| call.start <= work.start)].last();
+    let sync =
+        latest_call.filter(|call| records.apis[call.api].role.is_explicit_sync() && work.end <= call.end);
+    sync.map_or(work.start, |call| call.start)
 }
 
 /// Correlation ids are handed out as calls begin, so nothing was submitted later than something

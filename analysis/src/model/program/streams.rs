@@ -74,13 +74,20 @@ impl Streams {
 pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
     let mut streams = Streams::default();
     let (lifetimes, lifetime_of_call) = lifetimes(records, order);
+    let gpu_of_id: FxHashMap<i64, GpuId> = match records.tool.names_streams_by_id() {
+        true => records.places.values().iter().map(|place| (place.stream_id, place.gpu)).collect(),
+        false => FxHashMap::default(),
+    };
     let stream_of = |(at, lifetime): (usize, &Lifetime)| {
         let identity = match (lifetime.stream_id, lifetime.name) {
             (Some(id), _) => Identity::Id(id),
             (None, Name::Null(gpu)) => Identity::Null(gpu),
             (None, _) => Identity::Lifetime(at),
         };
-        let stream = streams.get(identity, lifetime.gpu);
+        let stream = streams.get(
+            identity,
+            lifetime.stream_id.and_then(|id| gpu_of_id.get(&id).copied()).unwrap_or(lifetime.gpu),
+        );
         streams.streams[stream].is_null |= matches!(lifetime.name, Name::Null(_));
         stream
     };
@@ -119,7 +126,7 @@ fn lifetimes(records: &Records, order: &Order) -> (Vec<Lifetime>, Vec<Option<u32
     let mut lifetimes: Vec<Lifetime> = Vec::new();
     let mut lifetime_of_call = vec![None; records.calls.len()];
     let mut live: FxHashMap<Name, usize> = FxHashMap::default();
-    let mut devices = Devices::learn(records, order);
+    let (mut devices, names_by_id) = (Devices::learn(records, order), records.tool.names_streams_by_id());
     for (id, packets) in order.iter().filter_map(|(call, packets)| Some((call?, packets))) {
         let (call, api) = (&records.calls[id], records.api(id));
         let place = place_of_call(records, id, packets);
@@ -129,6 +136,7 @@ fn lifetimes(records: &Records, order: &Order) -> (Vec<Lifetime>, Vec<Option<u32
         let handle = call.target.map(|handle| (records.handles[handle], handle));
         let name = match handle {
             _ if api.role == Role::SetDevice => continue,
+            Some((_, handle)) if names_by_id => Name::Handle(handle),
             Some((PER_THREAD, _)) => Name::PerThread(call.thread, gpu),
             Some((LEGACY, _)) => Name::Null(gpu),
             Some((number, handle)) if number != 0 => Name::Handle(handle),
@@ -136,7 +144,8 @@ fn lifetimes(records: &Records, order: &Order) -> (Vec<Lifetime>, Vec<Option<u32
             _ if api.is_per_thread => Name::PerThread(call.thread, gpu),
             _ => Name::Null(gpu),
         };
-        let stream_id = place.map(|place| place.stream_id).filter(|&id| id != 0);
+        let named_id = handle.filter(|_| names_by_id).map(|(number, _)| number);
+        let stream_id = named_id.or(place.map(|place| place.stream_id)).filter(|&id| id != 0);
         // A graph's kernels may carry the ids of the runtime's own streams.
         let is_sure = api.role != Role::GraphLaunch;
         let is_reused =

@@ -44,11 +44,12 @@ struct Binder<'a> {
     capturing: FxHashSet<CallId>,
     /// For each barrier, the work whose end its own signal stands for.
     behind: Vec<Option<WorkId>>,
-    blind_waits: u64,
+    unlinked: Vec<CallId>,
     unmatched_waits: u64,
 }
 
-pub fn bind(program: &mut Program) {
+/// Returns the waits whose stream or event the file does not give.
+pub fn bind(program: &mut Program) -> Vec<CallId> {
     let records = &mut program.records;
     let mut binder = Binder {
         dependencies: Vec::new(),
@@ -58,7 +59,7 @@ pub fn bind(program: &mut Program) {
         captures: vec![None; program.streams.len()],
         capturing: FxHashSet::default(),
         behind: vec![None; records.barriers.len()],
-        blind_waits: 0,
+        unlinked: Vec::new(),
         unmatched_waits: 0,
         records,
     };
@@ -74,7 +75,8 @@ pub fn bind(program: &mut Program) {
         }
     }
     program.dependencies = binder.dependencies;
-    (program.blind_waits, program.unmatched_waits) = (binder.blind_waits, binder.unmatched_waits);
+    (program.blind_waits, program.unmatched_waits) = (binder.unlinked.len() as u64, binder.unmatched_waits);
+    binder.unlinked
 }
 
 impl Binder<'_> {
@@ -161,7 +163,7 @@ impl Binder<'_> {
             (Role::Wait, Some(stream), Some(event)) if capture.is_none() => {
                 self.wait(id, stream, event, packets)
             }
-            (Role::Wait, ..) if capture.is_none() => self.blind_waits += 1,
+            (Role::Wait, ..) if capture.is_none() => self.unlinked.push(id),
             _ => {}
         }
         // A captured call adds a node to a graph, and nothing to its stream.

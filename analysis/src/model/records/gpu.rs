@@ -2,7 +2,8 @@
 
 use rocpd_query::{Columns, Trace};
 
-use super::{Barrier, EventRow, Memo, Packet, Place, Records, Times, Work, optional, or_zero, read};
+use super::shapes::{SIZE_COLUMNS, Sizes};
+use super::{Barrier, EventRow, Memo, Packet, Place, Records, Shape, Times, Work, optional, or_zero, read};
 use crate::Result;
 use crate::ids::*;
 
@@ -20,6 +21,8 @@ impl Records {
         self.load_work(recording, true)?;
         self.remove_suspects(recording, host_span)?;
         self.work.shrink_to_fit();
+        self.load_compute_units(recording)?;
+        self.load_graph_edges(recording)?;
         self.load_event_rows(recording)?;
         self.load_barriers(recording)?;
         self.load_signals(recording)
@@ -33,31 +36,33 @@ impl Records {
     }
 
     fn load_work(&mut self, recording: &Trace, is_copy: bool) -> Result<()> {
-        let (table, own) = match is_copy {
-            true => ("memory_copies", &["dst_agent_id", "src_agent_id"][..]),
-            false => ("kernels", &["agent_id", "queue_id", "dispatch_id"][..]),
+        let (table, own, sizes) = match is_copy {
+            true => ("memory_copies", ["dst_agent_id", "src_agent_id", "size"], &[][..]),
+            false => ("kernels", ["agent_id", "queue_id", "dispatch_id"], &SIZE_COLUMNS[..]),
         };
-        let columns = [&["id", "name", "tid", "start", "end", "stack_id", "stream_id"], own].concat();
+        let columns =
+            [&["id", "name", "tid", "start", "end", "stack_id", "stream_id"], &own[..], sizes].concat();
         read(recording, table, &columns, |batch| {
             let (times, mut names) = (Times::of(&batch)?, Memo::of(&batch, "name")?);
             let (ids, tids) = (batch.integers("id")?, batch.integers("tid")?);
             let (stacks, streams) = (batch.integers("stack_id")?, batch.integers("stream_id")?);
             let own = own.iter().map(|name| batch.integers(name)).collect::<Result<Vec<_>, _>>()?;
+            let sizes = (!is_copy).then(|| Sizes::of(&batch)).transpose()?;
             for row in 0..batch.num_rows() {
                 let Some(span) = times.get(row) else {
                     self.suspects.untimed += 1;
                     continue;
                 };
                 let (first, second) = (or_zero(own[0], row), or_zero(own[1], row));
-                let (agent, queue, dispatch_id) = match is_copy {
-                    true => (if self.gpu_indexes.contains_key(&first) { first } else { second }, None, 0),
-                    false => (first, Some(second), or_zero(own[2], row)),
+                let (agent, queue) = match is_copy {
+                    true => (if self.gpu_indexes.contains_key(&first) { first } else { second }, None),
+                    false => (first, Some(second)),
                 };
                 let work = Work {
                     start: span.start,
                     end: span.end,
                     row: or_zero(ids, row),
-                    dispatch_id,
+                    id_or_bytes: or_zero(own[2], row),
                     correlation: or_zero(stacks, row),
                     name: names.get(row, |name| self.names.id(name.unwrap_or("(unnamed)").into())),
                     thread: self.threads.id(or_zero(tids, row)),
@@ -66,6 +71,10 @@ impl Records {
                     call: None,
                     stream: StreamId::at(0),
                 };
+                let (workgroups, workgroup_size) = sizes.as_ref().map_or((0, 0), |sizes| sizes.get(row));
+                let shape =
+                    Shape { name: work.name, gpu: self.places[work.place].gpu, workgroups, workgroup_size };
+                self.shape_of_work.push(self.shapes.id(shape));
                 self.work.push(work);
                 self.cover(span);
             }
@@ -142,10 +151,7 @@ impl Records {
         }
         let barriers =
             Finder::new(self.barriers.iter().enumerate().map(|(at, it)| (it.row, BarrierId::at(at))));
-        let [kernels, copies] = [false, true].map(|is_copy| {
-            let of_kind = self.work.iter().enumerate().filter(move |(_, work)| work.is_copy == is_copy);
-            Finder::new(of_kind.map(|(at, work)| (work.row, WorkId::at(at))))
-        });
+        let (kernels, copies) = (self.work_by_row(false), self.work_by_row(true));
         read(recording, "ext_barrier_dependency", &["barrier_id", "producer_kind", "producer_id"], |batch| {
             let (waiters, kinds) = (batch.integers("barrier_id")?, batch.texts("producer_kind")?);
             let producers = batch.integers("producer_id")?;

@@ -8,7 +8,7 @@ use super::{Call, Range, Records, Times, or_zero, read};
 use crate::Result;
 use crate::ids::*;
 use crate::model::vocabulary::{RegionKind, Role, is_process_range};
-use crate::time::MICROSECOND;
+use crate::time::{MICROSECOND, union};
 
 /// A [trivial](Role::Trivial) call shorter than this is left out.
 const NOTEWORTHY_NS: i64 = 5 * MICROSECOND;
@@ -18,6 +18,7 @@ enum Region {
     Call(ApiId),
     Range(NameId),
     Tracer,
+    QueueFull,
     Ignored,
 }
 
@@ -61,6 +62,7 @@ impl Records {
                         self.ranges.push(Range { span, correlation, name, thread, is_process_wide });
                     }
                     Region::Tracer => self.stalls.add(span, Some(thread), None),
+                    Region::QueueFull => self.queue_full.push(span),
                     Region::Ignored => {}
                 }
                 // A range around the whole program would stretch every window to the whole trace.
@@ -71,6 +73,8 @@ impl Records {
         })?;
         self.calls.shrink_to_fit();
         self.ranges.sort_by_key(|range| (range.span.start, Reverse(range.span.end)));
+        self.queue_full.sort_by_key(|span| span.start);
+        self.queue_full = union(self.queue_full.drain(..));
         Ok(event_ids)
     }
 
@@ -79,6 +83,7 @@ impl Records {
             RegionKind::Call => Region::Call(self.api_named(name)),
             RegionKind::Range => Region::Range(self.names.id(name.into())),
             RegionKind::Tracer => Region::Tracer,
+            RegionKind::QueueFull => Region::QueueFull,
             RegionKind::Ignored => Region::Ignored,
         }
     }

@@ -2,8 +2,10 @@
 
 mod arguments;
 mod gpu;
+mod graph_edges;
 mod host;
 mod memory;
+mod shapes;
 mod sites;
 mod stalls;
 mod suspects;
@@ -14,12 +16,14 @@ use arrow_array::{Array, Int64Array, RecordBatch};
 use rocpd_query::{Columns, Span, Texts, Trace, is_suspect};
 use rustc_hash::FxHashMap;
 
+pub use graph_edges::{GraphEdges, GraphNode};
 pub use memory::{Change, Changes, Device, Handle};
+pub use shapes::Shape;
 pub use stalls::Stalls;
 pub use suspects::{Contradiction, Suspect, Suspects};
 
 use super::sites::Sites;
-use super::vocabulary::{Api, Purpose, Role, Tool};
+use super::vocabulary::{Api, Purpose, Role, Tool, crosses_link};
 use crate::ids::*;
 use crate::{Error, Result};
 
@@ -56,7 +60,8 @@ pub struct Work {
     pub end: i64,
     /// Its `id` in `kernels` or `memory_copies`.
     pub row: i64,
-    dispatch_id: i64,
+    /// A kernel's dispatch id, or the bytes of a copy. One field serves both, as there are millions.
+    id_or_bytes: i64,
     pub correlation: i64,
     pub name: NameId,
     pub thread: ThreadId,
@@ -73,7 +78,12 @@ impl Work {
     }
 
     pub fn dispatch_id(&self) -> Option<i64> {
-        (!self.is_copy).then_some(self.dispatch_id)
+        (!self.is_copy).then_some(self.id_or_bytes)
+    }
+
+    /// The size of a copy, if the file has it.
+    pub fn bytes(&self) -> Option<i64> {
+        (self.is_copy && self.id_or_bytes > 0).then_some(self.id_or_bytes)
     }
 }
 
@@ -146,12 +156,18 @@ pub struct Records {
     pub tool: Tool,
     pub calls: Vec<Call>,
     pub work: Vec<Work>,
+    /// For each of `work`.
+    pub shape_of_work: Vec<ShapeId>,
+    pub shapes: Interner<ShapeId, Shape>,
+    pub graph_edges: GraphEdges,
     pub barriers: Vec<Barrier>,
     /// By correlation id.
     pub event_rows: FxHashMap<i64, EventRow>,
     /// By start, the outer one first.
     pub ranges: Vec<Range>,
     pub stalls: Stalls,
+    /// When a launch waited for room in its queue, as disjoint spans in order.
+    pub queue_full: Vec<Span>,
     pub sites: Sites,
     pub names: Interner<NameId, Arc<str>>,
     /// What a kernel of each name is for.
@@ -163,6 +179,8 @@ pub struct Records {
     pub gpus: Interner<GpuId, i64>,
     /// The number that users know each agent by, if it is a GPU.
     pub gpu_indexes: FxHashMap<i64, i64>,
+    /// By the `id` of each agent that counts them.
+    compute_units: FxHashMap<i64, u32>,
     /// If the tool records no queues, each stream stands in for one, and [`queue_id`](Self::queue_id) hides that.
     pub queues: Interner<QueueId, (GpuId, i64)>,
     pub places: Interner<PlaceId, Place>,
@@ -225,6 +243,17 @@ impl Records {
     #[inline]
     pub fn purpose(&self, work: &Work) -> Purpose {
         if work.is_copy { Purpose::Copy } else { self.purposes[work.name] }
+    }
+
+    /// Whether it is a copy between host and GPU.
+    pub fn crosses_link(&self, work: &Work) -> bool {
+        work.is_copy && crosses_link(&self.names[work.name])
+    }
+
+    /// Finds a copy, or else a kernel, by its `id`.
+    fn work_by_row(&self, is_copy: bool) -> Finder<WorkId> {
+        let of_kind = self.work.iter().enumerate().filter(|(_, work)| work.is_copy == is_copy);
+        Finder::new(of_kind.map(|(at, work)| (work.row, WorkId::at(at))))
     }
 
     pub fn add_collectives(&mut self, is_collective: impl Fn(&str) -> bool) {

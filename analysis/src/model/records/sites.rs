@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use arrow_array::Int64Array;
-use rocpd_query::{Columns, Trace, short_name};
+use rocpd_query::{Bound, Columns, Trace, Window, short_name};
 use rustc_hash::FxHashMap;
 
-use super::{Memo, Records, Times, optional, or_zero, read};
+use super::{Call, Memo, Records, Times, optional, or_zero, read};
 use crate::Result;
 use crate::ids::*;
-use crate::model::sites::{Frame, FrameKind, MOST_DEPTH, Scope, Site};
+use crate::model::sites::{CallLine, Frame, FrameKind, MOST_DEPTH, Scope, Site};
 use crate::model::vocabulary::{Owner, backward_step, is_built_in};
 use crate::questions::steps::Families;
 
@@ -31,8 +31,9 @@ impl Records {
                 is_backward: false,
             });
         }
-        self.load_python_frames(recording, &mut scopes)?;
-        self.load_operators(recording, &mut scopes)?;
+        let overlapping = with_overlapping_rows(recording);
+        self.load_python_frames(&overlapping, &mut scopes)?;
+        self.load_operators(&overlapping, &mut scopes)?;
         self.sites.nest(scopes, self.threads.len());
         self.load_call_stacks(recording)
     }
@@ -143,20 +144,41 @@ impl Records {
                 let call = calls.get(correlation).map(|call| &self.calls[call]);
                 let thread = call.map(|call| call.thread);
                 let around = call.and_then(|call| self.sites.at(call.thread, call.start));
-                let site = *known.entry((thread, around, leaf)).or_insert_with(|| {
+                let (site, before) = *known.entry((thread, around, leaf)).or_insert_with(|| {
                     // The limit also ends the walk of a damaged file whose frames call each other.
                     let outwards =
                         std::iter::successors(frames.get(&leaf), |(_, caller)| frames.get(&(*caller)?));
                     let stack: Vec<FrameId> = outwards.take(MOST_DEPTH).map(|&(frame, _)| frame).collect();
                     let enter =
                         |parent, frame| Some(self.sites.enter(Site { parent, frame, thread, forward: None }));
-                    stack.into_iter().rev().fold(around, enter)
+                    let site = stack.into_iter().rev().fold(around, enter);
+                    let line = site.filter(|&site| self.sites.source(site).is_some());
+                    let line = line.and_then(|site| self.sites.innermost(site).place);
+                    (
+                        site,
+                        line.map(|line| {
+                            self.sites.texts.id(format!("code before {}", self.sites.texts[line]).into())
+                        }),
+                    )
                 });
                 self.sites.recorded.extend(site.map(|site| (correlation, site)));
+                if let (Some(&Call { thread, start, .. }), Some(before)) = (call, before) {
+                    self.sites.call_lines.push(CallLine { thread, start, around, before });
+                }
             }
             Ok(())
-        })
+        })?;
+        self.sites.call_lines.sort_by_key(|call| (call.thread, call.start));
+        Ok(())
     }
+}
+
+/// The function that runs the loop begins before any window, and still has the lines of what is in it.
+fn with_overlapping_rows(recording: &Trace) -> Trace {
+    let Some(window) = recording.window() else { return recording.clone() };
+    let [start, end] = [window.span.start, window.span.end].map(|time| Some(Bound::Nanoseconds(time)));
+    // Of several recordings, one may lie wholly outside the window.
+    recording.within(&Window { start, end, overlapping: true }).unwrap_or_else(|_| recording.clone())
 }
 
 fn small(column: &Int64Array, row: usize) -> Option<u32> {

@@ -89,7 +89,7 @@ impl Records {
         blame(self.overlapping_their_queues(), Contradiction::OverlapsQueue);
         blame(early, Contradiction::StartsBeforeLaunch);
 
-        let Self { calls, ranges, work, apis, suspects, .. } = self;
+        let Self { calls, ranges, work, shape_of_work, apis, suspects, .. } = self;
         let mut keeps = |why: Option<Contradiction>, name, span, work: Option<&Work>| {
             suspects.rows.extend(why.map(|why| Suspect { why, name, span, work: work.cloned() }));
             why.is_none()
@@ -101,6 +101,8 @@ impl Records {
             keeps(of_host(span), apis[call.api].name, span, None)
         });
         ranges.retain(|range| keeps(of_host(range.span), range.name, range.span, None));
+        let mut places = 0..;
+        shape_of_work.retain(|_| places.next().is_some_and(|at| !verdicts.contains_key(&at)));
         let mut places = 0..;
         work.retain(|work| {
             keeps(places.next().and_then(|at| verdicts.remove(&at)), work.name, work.span(), Some(work))

@@ -64,6 +64,16 @@ pub struct Innermost {
     depth: u16,
 }
 
+/// A call whose line is known. The code that runs before it in the same range is named after that line.
+#[derive(Clone, Copy, Debug)]
+pub struct CallLine {
+    pub thread: ThreadId,
+    pub start: i64,
+    pub around: Option<SiteId>,
+    /// Such as `code before solver.cpp:42 (relax)`.
+    pub before: TextId,
+}
+
 #[derive(Default)]
 pub struct Sites {
     pub texts: Interner<TextId, Arc<str>>,
@@ -75,6 +85,8 @@ pub struct Sites {
     changes: Vec<Vec<(i64, Option<SiteId>)>>,
     /// The site of each call whose stack was recorded, by correlation id.
     pub recorded: FxHashMap<i64, SiteId>,
+    /// Those of these calls that have a line, by thread and start.
+    pub call_lines: Vec<CallLine>,
 }
 
 impl Sites {
@@ -95,6 +107,15 @@ impl Sites {
             let (start, site) = std::mem::replace(&mut current, next);
             (Span { start, end: next.0 }, site)
         })
+    }
+
+    /// The name that a thread's own code goes by at some time, at which it is in `site`.
+    pub fn place_of_code(&self, thread: ThreadId, time: i64, site: Option<SiteId>) -> Option<TextId> {
+        let next = self
+            .call_lines
+            .get(self.call_lines.partition_point(|it| (it.thread, it.start) <= (thread, time)));
+        let line = next.filter(|it| it.thread == thread && it.around == site);
+        line.map(|it| it.before).or_else(|| self.innermost[site?].place)
     }
 
     pub fn innermost(&self, site: SiteId) -> &Innermost {

@@ -46,6 +46,11 @@ impl Role {
         self.launches() || matches!(self, Self::Copy { .. })
     }
 
+    /// Whether stream capture turns it into a node or an edge of a graph.
+    pub fn can_be_captured(self) -> bool {
+        matches!(self, Self::Launch | Self::Copy { .. } | Self::Record | Self::Wait | Self::Trivial)
+    }
+
     pub fn is_explicit_sync(self) -> bool {
         matches!(self, Self::StreamSync | Self::EventSync | Self::DeviceSync)
     }
@@ -94,6 +99,11 @@ impl Api {
 /// Whether a string of a file is the name of a call or a row that makes a stream wait.
 pub fn is_stream_wait(text: &str) -> bool {
     in_hip_spelling(text).starts_with("hipStreamWaitEvent") || text == "HIP_EVENT_WAIT"
+}
+
+/// Whether a copy of this name goes between host and GPU.
+pub fn crosses_link(copy_name: &str) -> bool {
+    copy_name.contains("HOST") && copy_name.contains("DEVICE")
 }
 
 /// HIP names its functions after CUDA's, so `cudaEventRecord_ptsz` and `cuEventRecord` need no list of their own.

@@ -14,7 +14,7 @@ const CLASSES: [(&str, &str); 8] = [
         "normalisation",
         "norm gammabeta rowwisemoments computefusedparams internalgradients backwardfusedparams",
     ),
-    ("copy", "copy memcpy transpose concat"),
+    ("copy", "copy memcpy concat"),
     ("reduction", "reduce softmax argmax topk triton_red triton_per"),
     ("elementwise", "multi_tensor_apply act_and_mul silu gelu relu rotary unary_ bin_bcast subtensorop axpy"),
 ];

@@ -7,6 +7,8 @@ pub enum RegionKind {
     Range,
     /// The tracer's own work.
     Tracer,
+    /// A launch waits for room in its queue.
+    QueueFull,
     /// Stack samples, page faults, GPU work stored a second time, and the like.
     Ignored,
 }
@@ -40,6 +42,7 @@ impl RegionKind {
         match stored.map(|&(_, kind)| kind) {
             // A marker without a message is a call such as `roctxProfilerPause`.
             Some(Self::Range) if label.starts_with("roctx") => Self::Ignored,
+            Some(Self::Tracer) if label == "Command Buffer Full" => Self::QueueFull,
             Some(kind) => kind,
             // A sampled stack frame is named after its function too.
             None if category.contains("sampling") => Self::Ignored,
@@ -47,6 +50,11 @@ impl RegionKind {
             None => Self::Ignored,
         }
     }
+}
+
+/// Whether a range is a wait for another process, which delivers at its own pace.
+pub fn is_outside_wait(range_name: &str) -> bool {
+    range_name.contains("_MultiProcessingDataLoaderIter")
 }
 
 #[cfg(test)]

@@ -65,6 +65,20 @@ pub fn backward_step(operator: &str) -> Option<&str> {
     operator.strip_prefix("autograd::engine::evaluate_function: ")
 }
 
+/// What to do about a synchronisation that one of PyTorch's operators makes of its own accord.
+pub fn action_on_sync_in(operator: &str) -> Option<&'static str> {
+    Some(match operator.strip_prefix("aten::")? {
+        "item" | "_local_scalar_dense" | "is_nonzero" | "equal" => {
+            "Keep the value on the GPU, and read it only every so many steps."
+        }
+        "to" | "_to_copy" | "copy_" => "Copy with non_blocking=True through pinned memory, and wait later.",
+        "nonzero" | "masked_select" | "index" | "unique" | "_unique2" | "repeat_interleave" => {
+            "The size of its result depends on the data: use a mask of fixed size, such as torch.where."
+        }
+        _ => return None,
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::Owner::{self, *};

@@ -63,6 +63,24 @@ impl Tool {
         self != Self::PyTorch
     }
 
+    /// Whether the stream argument of a call is the `stream_id` of its work, and no address.
+    pub fn names_streams_by_id(self) -> bool {
+        self == Self::PyTorch
+    }
+
+    /// A warning for any saving on the host, in a sentence.
+    pub fn cost_on_host(self) -> &'static str {
+        match self {
+            Self::PyTorch => "The profiler itself can double the host's time, so an untraced run gains less.",
+            _ => "The profiler adds its own cost to each call, so an untraced run gains less.",
+        }
+    }
+
+    /// Whether a stream can synchronise with the null stream. PyTorch makes none that does.
+    pub fn has_blocking_streams(self) -> bool {
+        self != Self::PyTorch
+    }
+
     /// What to do, in words that can end a sentence.
     pub fn how_to_record(self, wanted: Wanted) -> &'static str {
         use {Tool::*, Wanted::*};

@@ -15,9 +15,11 @@ impl Row for Advice {
         Column::integer("at_stake_ns", |_, it| Some(it.at_stake_ns)),
         Column::text("finding", |_, it| Some(&it.finding)),
         Column::text("action", |_, it| Some(&it.action)),
+        Column::text("subject", |_, it| Some(&it.subject)),
     ];
 
     fn all(analysis: &Arc<Analysis>) -> Result<Rows<Self>> {
-        Ok(Box::new(analysis.advice(&analysis.active()).into_iter()))
+        let scope = analysis.advice_scope(analysis.find_loop(None)?.as_ref());
+        Ok(Box::new(analysis.advice(&scope).into_iter()))
     }
 }

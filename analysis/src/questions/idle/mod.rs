@@ -1,16 +1,18 @@
 //! Why a queue, or every GPU, ran nothing: the binding edges into the work that ended the gap tell.
 
+mod host_time;
 mod table;
+
+pub use self::host_time::CallIndex;
 
 use rocpd_query::Span;
 use serde::Serialize;
 
 use crate::Analysis;
-use crate::graph::{Instant, Reason, SLOW_NS};
+use crate::graph::{BACK_TO_BACK_NS, Instant, Reason, SLOW_NS};
 use crate::ids::*;
-use crate::model::records::Records;
+use crate::model::vocabulary::Purpose;
 use crate::questions::path::{Activity, Label, PathKind, latency_limit};
-use crate::time::{add, shared};
 
 /// Why nothing ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -29,6 +31,8 @@ pub enum IdleCause {
     Tracer,
     /// The trace does not tell.
     Unknown,
+    /// It was ready, but kernels of other queues held the compute units.
+    ComputeUnits,
 }
 
 impl IdleCause {
@@ -50,6 +54,7 @@ impl IdleCause {
             Self::Launch => ("launch", "launch latency"),
             Self::Tracer => ("tracer", "the tracer"),
             Self::Unknown => ("unknown", "unknown"),
+            Self::ComputeUnits => ("compute_units", "waiting for compute units"),
         }
     }
 }
@@ -79,8 +84,8 @@ pub struct Gap {
 }
 
 impl Gap {
-    pub fn culprit(&self, records: &Records) -> Option<Label> {
-        (self.blame != Activity::Unknown).then(|| self.blame.label(records))
+    pub fn culprit(&self, analysis: &Analysis) -> Option<Label> {
+        (self.blame != Activity::Unknown).then(|| analysis.label_of(self.blame, self.span))
     }
 }
 
@@ -154,8 +159,30 @@ impl Analysis {
         busy_until
     }
 
-    /// Ordinary latency goes to the cause before it, so that most gaps stay in one piece.
     fn explain_gap(&self, span: Span, next: WorkId, gaps: &mut Vec<Gap>) {
+        let Some(hold) = self.sharing().hold(next) else { return self.explain_wait(span, next, gaps) };
+        let was_late = hold.ready - span.start > BACK_TO_BACK_NS;
+        let ready = if was_late { hold.ready } else { span.start };
+        if was_late {
+            self.explain_wait(Span { end: ready, ..span }, next, gaps);
+        }
+        // A gap of the whole GPU is only the moment after the holder has ended.
+        let is_free = self.records().work[hold.holder].end <= span.start;
+        let (cause, blame) = match is_free {
+            true => (IdleCause::Launch, Activity::DispatchGap),
+            false => (IdleCause::ComputeUnits, Activity::Work(hold.holder)),
+        };
+        gaps.push(Gap {
+            span: Span { start: ready, ..span },
+            cause,
+            blame,
+            next: Some(next),
+            blocked_in: None,
+        });
+    }
+
+    /// Ordinary latency goes to the cause before it, so that most gaps stay in one piece.
+    fn explain_wait(&self, span: Span, next: WorkId, gaps: &mut Vec<Gap>) {
         let records = self.records();
         let Some(root) = self.root(span, next) else { return };
         let gap = |cause, blame| Gap { span, cause, blame, next: Some(next), blocked_in: None };
@@ -163,7 +190,9 @@ impl Analysis {
         let (mut ready, mut thread) = (within(self.graph.time(root.node)), records.work[next].thread);
         let mut latency = gap(IdleCause::Launch, Activity::DispatchGap);
         let wait = match self.graph.instant(root.node) {
-            Instant::WorkEnd(work) if records.work[work].is_copy => {
+            Instant::WorkEnd(work)
+                if matches!(records.purpose(&records.work[work]), Purpose::Copy | Purpose::Fill) =>
+            {
                 gap(IdleCause::Copy, Activity::Work(work))
             }
             Instant::WorkEnd(work) => gap(IdleCause::Queue, Activity::Work(work)),
@@ -202,15 +231,18 @@ impl Analysis {
 
     fn root(&self, gap: Span, next: WorkId) -> Option<Root> {
         let mut root = Root { node: self.graph.work_start(next)?, is_late: false };
+        let mut hold = self.sharing().hold(next);
         loop {
-            let binding = *self.graph.edges(root.node).first()?;
+            // The time after a held kernel was ready has its own cause.
+            let hold = hold.take();
+            let binding = hold.map(|hold| hold.ready_by).or(self.graph.edges(root.node).first().copied())?;
             let known = || self.graph.strongest(root.node, |edge| edge.reason != Reason::Coincidence);
             let is_guess = binding.reason == Reason::Coincidence;
             let Some(edge) = (if is_guess { known().map(|(_, edge)| edge) } else { Some(binding) }) else {
                 return Some(Root { node: NodeId::at(0), is_late: true });
             };
             let (from, instant) = (self.graph.time(edge.from), self.graph.instant(edge.from));
-            let lag = self.graph.time(root.node) - from;
+            let lag = hold.map_or(self.graph.time(root.node), |hold| hold.ready) - from;
             root.is_late |= is_guess
                 || instant == Instant::Origin
                 || lag > latency_limit(&self.program, &self.graph, root.node, edge);
@@ -219,41 +251,6 @@ impl Analysis {
                 return Some(root);
             }
         }
-    }
-
-    /// What a thread spent most of `span` on, up to `node`; and the last call in which it waited for the GPU.
-    fn host_activity(&self, mut node: NodeId, span: Span) -> (Activity, Option<CallId>) {
-        let records = self.records();
-        let (mut code_ns, mut blocked_in, mut thread) = (0, None, None);
-        // The time in each function, and its latest call.
-        let mut functions: Vec<(i64, CallId)> = Vec::new();
-        while self.graph.time(node) > span.start {
-            let edges = self.graph.edges(node);
-            let on_host = edges
-                .iter()
-                .find(|edge| matches!(edge.reason, Reason::Call | Reason::Code | Reason::Handoff));
-            let Some(edge) = on_host else { break };
-            let duration =
-                shared(Span { start: self.graph.time(edge.from), end: self.graph.time(node) }, span);
-            match self.graph.instant(node) {
-                Instant::CallEnd(call) | Instant::CallProgress(call) => {
-                    let api = records.calls[call].api;
-                    match functions.iter_mut().find(|(_, known)| records.calls[*known].api == api) {
-                        Some((sum, _)) => add(sum, duration),
-                        None => functions.push((duration, call)),
-                    }
-                    blocked_in = blocked_in.or(Some(call).filter(|_| edges[0].reason == Reason::Wake));
-                }
-                Instant::CallStart(call) => {
-                    add(&mut code_ns, duration);
-                    thread = thread.or(Some(records.calls[call].thread));
-                }
-                _ => break,
-            }
-            node = edge.from;
-        }
-        let longest = functions.into_iter().max().filter(|&(sum, _)| sum > code_ns);
-        (longest.map_or(Activity::Code(thread), |(_, call)| Activity::Call(call)), blocked_in)
     }
 
     /// Adds a gap unless it is empty, with the tracer's share of it set apart.

@@ -17,7 +17,7 @@ impl Row for Gap {
         Column::integer("end", |_, gap| Some(gap.span.end)),
         Column::integer("duration", |_, gap| Some(gap.span.duration())),
         Column::text("cause", |_, gap| Some(gap.cause.as_str())),
-        Column::text("blame_name", |a, gap| Some(gap.culprit(a.records())?.text(a.records()))),
+        Column::text("blame_name", |a, gap| Some(gap.culprit(a)?.text(a.records()))),
         Column::integer("blame_dispatch_id", |a, gap| a.work_at(gap.blame.work())?.dispatch_id()),
         Column::integer("blame_correlation_id", |a, gap| gap.blame.correlation(a.records())),
         Column::integer("next_dispatch_id", |a, gap| a.work_at(gap.next)?.dispatch_id()),

@@ -17,14 +17,17 @@ pub struct Growth {
 }
 
 impl Growth {
-    pub(super) fn over(steps: &[Span], levels: &[Level]) -> Option<Self> {
+    /// Steps without markers may be the layers of a forward pass, so their growth counts only if it stays.
+    pub(super) fn over(steps: &[Span], are_marked: bool, levels: &[Level]) -> Option<Self> {
         let floor = |step: &Span| {
             let (before, after) = levels.split_at(levels.partition_point(|level| level.time <= step.start));
             let inside = after.iter().take_while(|level| level.time <= step.end);
             before.last().into_iter().chain(inside).map(|level| level.live_bytes).min().unwrap_or(0)
         };
         // The first step allocates what all later ones reuse.
-        Self::of(&steps.iter().skip(1).map(floor).collect::<Vec<_>>())
+        let floors: Vec<i64> = steps.iter().skip(1).map(floor).collect();
+        let stays = are_marked || levels.last()?.live_bytes >= *floors.last()?;
+        Self::of(&floors).map(|growth| Self { is_steady: growth.is_steady && stays, ..growth })
     }
 
     fn of(floors: &[i64]) -> Option<Self> {

@@ -1,6 +1,7 @@
 //! How much memory was in use, what held it, and whether it grows from step to step.
 
 mod growth;
+mod leak;
 mod sites;
 mod summary;
 mod usage;

@@ -19,13 +19,15 @@ pub struct MemorySite {
     pub site: Option<SiteId>,
     all: Tally,
     at_peak: Tally,
-    pub unfreed: Tally,
+    unfreed: Tally,
+    /// What it allocated in the later half of the run, and never freed.
+    pub piled_up_bytes: i64,
 }
 
 #[derive(Default)]
-pub struct Tally {
-    pub blocks: i64,
-    pub bytes: i64,
+struct Tally {
+    blocks: i64,
+    bytes: i64,
 }
 
 impl MemorySite {
@@ -40,6 +42,7 @@ impl MemorySite {
         };
         let peaks: Vec<_> = (0..ledger.levels.len()).map(|device| ledger.peak(device)).collect();
         let (mut rows, mut places) = (Vec::<Self>::new(), FxHashMap::default());
+        let middle = analysis.active_span().start.midpoint(analysis.active_span().end);
         for block in &ledger.blocks {
             let site = site_of(&ledger.changes.all[block.allocated]);
             let words = (analysis.range_family_of(site), analysis.called_operator_of(site));
@@ -48,7 +51,10 @@ impl MemorySite {
                 rows.push(Self { device: ledger.changes.devices[block.device], site, ..Self::default() });
                 rows.len() - 1
             });
-            let Self { all, at_peak, unfreed, .. } = &mut rows[place];
+            let Self { all, at_peak, unfreed, piled_up_bytes, .. } = &mut rows[place];
+            if block.freed.is_none() && ledger.changes.all[block.allocated].time >= middle {
+                add(piled_up_bytes, block.bytes);
+            }
             let is_at_peak = peaks[block.device].is_some_and(|peak| block.is_live_after(peak.change));
             for (tally, counts) in [(all, true), (at_peak, is_at_peak), (unfreed, block.freed.is_none())] {
                 tally.blocks += i64::from(counts);

@@ -32,12 +32,10 @@ impl MemorySummary {
         if ledger.changes.all.is_empty() {
             return Ok(Vec::new());
         }
-        let steps: Vec<Span> = analysis
-            .find_loop(None)?
-            .iter()
-            .flat_map(|found| &found.steps)
-            .map(|step| step.launched)
-            .collect();
+        let found = analysis.find_loop(None)?;
+        let are_marked = found.as_ref().is_some_and(|found| found.marker.is_some());
+        let steps: Vec<Span> =
+            found.iter().flat_map(|found| &found.steps).map(|step| step.launched).collect();
         let start = |(place, levels): (usize, &Vec<Level>)| {
             Some(Self {
                 device: ledger.changes.devices[place],
@@ -50,7 +48,7 @@ impl MemorySummary {
                 unfreed_blocks: 0,
                 unfreed_bytes: 0,
                 steps: steps.len(),
-                growth: Growth::over(&steps, levels),
+                growth: Growth::over(&steps, are_marked, levels),
             })
         };
         let mut rows: Vec<Option<Self>> = ledger.levels.iter().enumerate().map(start).collect();

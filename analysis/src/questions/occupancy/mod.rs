@@ -1,6 +1,7 @@
 //! How well each kernel, at each of its launch sizes, fills the GPU.
 
 mod fit;
+mod remark;
 mod table;
 mod traffic;
 

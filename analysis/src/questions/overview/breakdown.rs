@@ -117,7 +117,7 @@ impl Analysis {
         let mut sums: FxHashMap<_, (u64, i64)> = FxHashMap::default();
         for &span in spans {
             for segment in reaching(self.path(), span, |segment| segment.span) {
-                let key = (segment.activity.kind(records), segment.activity.label(records));
+                let key = (segment.activity.kind(records), self.label_of(segment.activity, segment.span));
                 let sum = sums.entry(key).or_default();
                 *sum = (sum.0 + 1, sum.1 + shared(segment.span, span));
             }

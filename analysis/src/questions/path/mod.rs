@@ -7,11 +7,12 @@ pub use self::table::PathRow;
 use rocpd_query::Span;
 use serde::Serialize;
 
+use crate::Analysis;
 use crate::graph::{BACK_TO_BACK_NS, Edge, Graph, Instant, Reason, SLOW_NS, UNEXPLAINED_NS};
 use crate::ids::*;
 use crate::model::program::Program;
 use crate::model::records::Records;
-use crate::model::vocabulary::Role;
+use crate::model::vocabulary::{Purpose, Role};
 
 /// What the critical path is spent on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -34,6 +35,8 @@ pub enum PathKind {
     Tracer,
     /// The trace does not tell.
     Unknown,
+    /// The runtime sets memory to a value.
+    Fill,
 }
 
 impl PathKind {
@@ -57,6 +60,7 @@ impl PathKind {
             Self::Sync => ("sync", "synchronisation"),
             Self::Tracer => ("tracer", "the tracer"),
             Self::Unknown => ("unknown", "unknown"),
+            Self::Fill => ("fill", "fills"),
         }
     }
 }
@@ -74,6 +78,8 @@ pub enum Activity {
     /// What this call submitted runs, though the file has no row for it.
     Unseen(CallId),
     Code(Option<ThreadId>),
+    /// A data loader prepares its next batch. Only the path of a replay has this.
+    Outside,
     LaunchLatency,
     DispatchGap,
     Barrier,
@@ -91,8 +97,11 @@ impl Activity {
     #[inline]
     pub fn kind(self, records: &Records) -> PathKind {
         match self {
-            Self::Work(work) if records.work[work].is_copy => PathKind::Copy,
-            Self::Work(_) => PathKind::Kernel,
+            Self::Work(work) => match records.purpose(&records.work[work]) {
+                Purpose::Copy => PathKind::Copy,
+                Purpose::Fill => PathKind::Fill,
+                _ => PathKind::Kernel,
+            },
             Self::Call(call) => match records.role(call) {
                 role if role.launches() => PathKind::Launch,
                 role if role.puts_barrier() || role.is_explicit_sync() => PathKind::Sync,
@@ -100,7 +109,7 @@ impl Activity {
             },
             Self::Unseen(call) if records.role(call) == Role::Callback => PathKind::Host,
             Self::Unseen(_) => PathKind::Copy,
-            Self::Code(_) => PathKind::Host,
+            Self::Code(_) | Self::Outside => PathKind::Host,
             Self::LaunchLatency => PathKind::Launch,
             Self::DispatchGap => PathKind::Queue,
             Self::Wake(_) | Self::Barrier => PathKind::Sync,
@@ -116,6 +125,7 @@ impl Activity {
             Self::Work(work) => Label::Stored(records.work[work].name),
             Self::Call(call) | Self::Wake(call) | Self::Unseen(call) => Label::Stored(records.api(call).name),
             Self::Code(_) => Label::Own(HOST_CODE),
+            Self::Outside => Label::Own("data loader"),
             Self::LaunchLatency => Label::Own("launch latency"),
             Self::DispatchGap => Label::Own("dispatch gap"),
             Self::Barrier => Label::Own("barrier"),
@@ -152,6 +162,8 @@ impl Activity {
 pub enum Label {
     Stored(NameId),
     Own(&'static str),
+    /// The operator, range or line in which the program's own code runs.
+    Place(TextId),
 }
 
 impl Label {
@@ -159,61 +171,77 @@ impl Label {
         match self {
             Self::Stored(name) => &records.names[name],
             Self::Own(text) => text,
+            Self::Place(place) => &records.sites.texts[place],
         }
     }
 }
 
-pub fn critical_path(program: &Program, graph: &Graph) -> Vec<Segment> {
-    graph.end().map_or(Vec::new(), |end| path_back(program, graph, end, |_| false))
-}
+impl Analysis {
+    /// What decided when `node` came: the node before it on its critical path, and what happens in between.
+    /// A kernel that waited for compute units leads to the start of the one that held them.
+    #[inline]
+    fn cause(&self, node: NodeId) -> Option<(NodeId, Activity)> {
+        let graph = &self.graph;
+        if let Instant::WorkStart(work) = graph.instant(node)
+            && let Some(hold) = self.sharing().hold(work)
+        {
+            return Some((graph.work_start(hold.holder)?, Activity::Work(hold.holder)));
+        }
+        let edge = *graph.edges(node).first()?;
+        Some((edge.from, activity(self, node, edge)))
+    }
 
-/// The path that leads to `last`, from the origin or from the latest node on it that `is_first`.
-pub fn path_back(
-    program: &Program,
-    graph: &Graph,
-    last: NodeId,
-    is_first: impl Fn(NodeId) -> bool,
-) -> Vec<Segment> {
-    let records = &program.records;
-    let (mut segments, mut parts) = (Vec::<Segment>::new(), Vec::new());
-    let (origin, mut end) = (graph.span().start, graph.time(last).max(graph.span().start));
-    let binding = |node: NodeId| Some((node, *graph.edges(node).first().filter(|_| !is_first(node))?));
-    for (node, edge) in std::iter::successors(binding(last), |(_, edge)| binding(edge.from)) {
-        // Where a kernel overlaps the next by a little, the later one gets the shared time.
-        let span = Span { start: graph.time(edge.from).clamp(origin, end), end };
-        end = span.start;
-        let activity = activity(program, graph, node, edge);
-        let queue_id = match (activity, graph.instant(node)) {
-            (
-                Activity::LaunchLatency | Activity::DispatchGap | Activity::Unknown,
-                Instant::WorkStart(work),
-            ) => records.queue_id(records.place(work).queue),
-            _ => None,
-        };
-        records.stalls.split(span, activity.thread(records), queue_id, |span, is_stalled| {
-            let is_tracer = is_stalled && activity.work().is_none();
-            parts.push(Segment { span, activity: if is_tracer { Activity::Tracer } else { activity } });
-        });
-        while let Some(part) = parts.pop() {
-            match segments.last_mut() {
-                Some(next) if next.activity == part.activity => next.span.start = part.span.start,
-                _ => segments.push(part),
+    /// The nodes of the critical path into `last`, from there back, each with its cause.
+    pub(crate) fn causes(&self, last: NodeId) -> impl Iterator<Item = (NodeId, NodeId, Activity)> {
+        let with_cause = |node| self.cause(node).map(|(from, activity)| (node, from, activity));
+        // Only stamps that contradict each other can lead in a circle.
+        std::iter::successors(with_cause(last), move |&(_, from, _)| with_cause(from)).take(self.graph.len())
+    }
+
+    /// The critical path into `last`, in order, from the origin or from the latest node at which to `stop`.
+    pub(crate) fn path_back(&self, last: NodeId, stop: impl Fn(NodeId) -> bool) -> Vec<Segment> {
+        let (graph, records) = (&self.graph, self.records());
+        let (mut segments, mut parts) = (Vec::<Segment>::new(), Vec::new());
+        let (origin, mut end) = (graph.span().start, graph.time(last).max(graph.span().start));
+        for (node, from, activity) in self.causes(last).take_while(|&(node, ..)| !stop(node)) {
+            // Where a kernel overlaps the next by a little, the later one gets the shared time.
+            let span = Span { start: graph.time(from).max(origin).min(end), end };
+            end = span.start;
+            let queue_id = match (activity, graph.instant(node)) {
+                (
+                    Activity::LaunchLatency | Activity::DispatchGap | Activity::Unknown,
+                    Instant::WorkStart(work),
+                ) => records.queue_id(records.place(work).queue),
+                _ => None,
+            };
+            records.stalls.split(span, activity.thread(records), queue_id, |span, is_stalled| {
+                let is_tracer = is_stalled && activity.work().is_none();
+                parts.push(Segment { span, activity: if is_tracer { Activity::Tracer } else { activity } });
+            });
+            while let Some(part) = parts.pop() {
+                match segments.last_mut() {
+                    Some(next) if next.activity == part.activity => next.span.start = part.span.start,
+                    _ => segments.push(part),
+                }
             }
         }
+        segments.reverse();
+        let mut segments = self.cut_at_places(segments);
+        segments.shrink_to_fit();
+        segments
     }
-    segments.reverse();
-    segments.shrink_to_fit();
-    segments
 }
 
 /// What happens along `edge` into `node`.
 #[inline]
-fn activity(program: &Program, graph: &Graph, node: NodeId, edge: Edge) -> Activity {
+pub fn activity(Analysis { program, graph, .. }: &Analysis, node: NodeId, edge: Edge) -> Activity {
     let (from, to) = (graph.instant(edge.from), graph.instant(node));
     let lag = graph.time(node) - graph.time(edge.from);
     let thread = |call: CallId| Some(program.records.calls[call].thread);
     match (edge.reason, from, to) {
         (Reason::Run | Reason::Alongside, Instant::WorkStart(work), _) => Activity::Work(work),
+        (Reason::Run, _, Instant::WorkEnd(work)) => Activity::Work(work),
+        (Reason::Outside, ..) => Activity::Outside,
         (_, _, Instant::UnseenEnd(call)) => Activity::Unseen(call),
         (_, _, Instant::CallStart(call)) => Activity::Code(thread(call)),
         (Reason::Wake, _, Instant::CallEnd(call) | Instant::CallProgress(call)) if lag <= SLOW_NS => {

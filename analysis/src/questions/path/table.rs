@@ -18,7 +18,7 @@ impl Row for PathRow {
         Column::text("guid", |a, _| Some(a.guid())),
         Column::integer("seq", |_, row| Some(row.seq as i64)),
         Column::text("kind", |a, row| Some(row.it.activity.kind(a.records()).as_str())),
-        Column::text("name", |a, row| Some(row.it.activity.label(a.records()).text(a.records()))),
+        Column::text("name", |a, row| Some(a.label_of(row.it.activity, row.it.span).text(a.records()))),
         Column::integer("dispatch_id", |a, row| a.work_at(row.it.activity.work())?.dispatch_id()),
         Column::integer("id", |a, row| Some(a.work_at(row.it.activity.work())?.row)),
         Column::integer("correlation_id", |a, row| row.it.activity.correlation(a.records())),
@@ -28,6 +28,13 @@ impl Row for PathRow {
         Column::integer("start", |_, row| Some(row.it.span.start)),
         Column::integer("end", |_, row| Some(row.it.span.end)),
         Column::integer("duration", |_, row| Some(row.it.span.duration())),
+        Column::integer("held_ns", |a, row| {
+            let work = row.it.activity.work()?;
+            Some(a.records().work[work].start - a.sharing().hold(work)?.ready)
+        }),
+        Column::integer("held_by_dispatch_id", |a, row| {
+            a.records().work[a.sharing().hold(row.it.activity.work()?)?.holder].dispatch_id()
+        }),
     ];
 
     fn all(analysis: &Arc<Analysis>) -> Result<Rows<Self>> {

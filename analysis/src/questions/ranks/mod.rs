@@ -16,6 +16,7 @@ mod matching;
 mod notices;
 mod path;
 mod profile;
+mod replay;
 mod roster;
 mod sets;
 mod split;

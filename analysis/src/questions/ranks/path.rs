@@ -15,7 +15,6 @@ use super::joined::Joined;
 use crate::graph::Instant;
 use crate::ids::*;
 use crate::model::vocabulary::Purpose;
-use crate::questions::path::path_back;
 use crate::{Analysis, Job, PathKind, Result};
 
 /// The kind of the segment in which a collective moves its data.
@@ -82,8 +81,7 @@ impl Joined {
         let work = |part: u32| WorkId::at(self.roster.part(part).work as usize);
         let is_collective_end = |node: NodeId| matches!(graph.instant(node), Instant::WorkEnd(work) if records.purpose(&records.work[work]) == Purpose::Collective);
         let last = leg.until.map_or(graph.end(), |part| graph.work_start(work(part)));
-        let own =
-            last.map_or(Vec::new(), |node| path_back(&analysis.program, graph, node, is_collective_end));
+        let own = last.map_or(Vec::new(), |node| analysis.path_back(node, is_collective_end));
 
         let (mut segments, mut end) = (Vec::new(), leg.span.end);
         let mut add = |start: i64, kind, name: Arc<str>, work: Option<WorkId>, collective| {
@@ -95,8 +93,10 @@ impl Joined {
             }
         };
         for segment in own.iter().rev() {
-            let (kind, name) =
-                (segment.activity.kind(records), segment.activity.label(records).text(records));
+            let (kind, name) = (
+                segment.activity.kind(records),
+                analysis.label_of(segment.activity, segment.span).text(records),
+            );
             add(clock.align(segment.span.start), kind.as_str(), name.into(), segment.activity.work(), None);
         }
         match leg.after {

@@ -125,12 +125,19 @@ impl Analysis {
     /// For each dependency, whether the critical path runs through it.
     pub(crate) fn critical_dependencies(&self) -> Vec<bool> {
         let graph = &self.graph;
-        let crossings =
-            graph.critical_edges().filter(|(_, edge)| matches!(edge.reason, Reason::Signal | Reason::Wake));
         let mut is_crossed = vec![false; graph.len()];
-        crossings.for_each(|(node, _)| is_crossed[node] = true);
+        for (node, from, _) in graph.end().into_iter().flat_map(|end| self.causes(end)) {
+            let binding = graph.edges(node)[0];
+            is_crossed[node] =
+                binding.from == from && matches!(binding.reason, Reason::Signal | Reason::Wake);
+        }
         let is_critical = |dependency: &Dependency| {
             let node = match (dependency.barrier, dependency.call) {
+                _ if dependency.evidence == Evidence::Deduced => {
+                    let (start, end) =
+                        (graph.work_start(dependency.consumer?)?, graph.work_end(dependency.producer?)?);
+                    Some(start).filter(|_| graph.edges(start)[0].from == end)
+                }
                 (Some(barrier), _) => graph.barrier_node(barrier),
                 (_, call) => graph.call_node(call?),
             };

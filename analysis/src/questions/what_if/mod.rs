@@ -1,62 +1,65 @@
-//! Predicts a run in which kernels take another time, by replaying its graph.
+//! Predicts a changed run by replaying its graph.
 
+mod changes;
+mod forecast;
+mod interval;
+mod outlook;
+mod rules;
 mod scale_rule;
 
-pub use self::scale_rule::ScaleRule;
-
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use rocpd_query::{Trace, short_name};
+use rocpd_query::Trace;
 use serde::Serialize;
 
-use crate::replay::Edits;
+pub use self::changes::{Changes, Scenario};
+use self::forecast::{Forecast, Team};
+pub use self::interval::Uncertainty;
+pub use self::outlook::StepPrediction;
+pub use self::rules::RuleMatch;
+use self::rules::Usage;
+pub use self::scale_rule::ScaleRule;
+use crate::model::vocabulary::Purpose;
 use crate::tables::{Column, one_batch};
-use crate::time::add;
-use crate::{Analysis, Error, Job, Result};
+use crate::{AdviceKind, Analysis, Error, Job, PathTotal, Result};
 
-/// What to change.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Scenario {
-    /// Changes to the durations of kernels. Where several rules match, all apply.
-    pub scale: Vec<ScaleRule>,
-    /// Launch calls take no time, and their work reaches the GPU at once.
-    pub no_launch_overhead: bool,
-}
+/// So many ranks are offered in place of one that the trace lacks.
+const OFFERED_RANKS: usize = 8;
 
-/// The answer to a [`Scenario`]. With several recordings, each time is that of the longest.
+/// The answer to some [`Changes`]. With several recordings, each time is that of the job that their
+/// collectives make of them, or else that of the longest.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct WhatIf {
     /// From the first record's start to the last one's end.
     pub measured_ns: i64,
-    /// The graph, replayed with nothing changed.
+    /// What the prediction is for no change at all, which is the measured time.
     pub replayed_ns: i64,
     /// The graph, replayed with the changes.
     pub predicted_ns: i64,
+    /// The least that the changed run should take.
+    pub predicted_low_ns: i64,
+    /// The most.
+    pub predicted_high_ns: i64,
     /// Replayed over predicted.
     pub speedup: f64,
-    /// What each rule matched, over all recordings.
+    /// What sets those two apart, the widest first.
+    pub uncertainties: Vec<Uncertainty>,
+    /// The time of a step before and after, for each steady phase.
+    pub steps: Vec<StepPrediction>,
+    /// What would bound the program next: the largest parts of the new critical path.
+    pub bound_by: Vec<PathTotal>,
+    /// What each rule for kernels matched, over all recordings.
     pub rules: Vec<RuleMatch>,
+    /// What each rule for ranges matched.
+    pub host_rules: Vec<RuleMatch>,
+    /// The advice that was followed.
+    pub applied: Vec<AdviceKind>,
     /// Each recording on its own.
     pub recordings: Vec<Prediction>,
     /// What limits the answer.
     pub notices: Vec<String>,
-}
-
-/// What a [`ScaleRule`] applied to.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct RuleMatch {
-    /// The rule's pattern.
-    pub pattern: String,
-    /// The rule's factor.
-    pub factor: f64,
-    /// How many kernels and copies it matched.
-    pub matched: u64,
-    /// Their measured time in all.
-    pub duration_ns: i64,
 }
 
 /// The times of [`WhatIf`], for one recording.
@@ -69,10 +72,14 @@ pub struct Prediction {
     pub rank: Option<String>,
     /// As measured.
     pub measured_ns: i64,
-    /// Replayed with nothing changed.
+    /// With nothing changed.
     pub replayed_ns: i64,
-    /// Replayed with the changes.
+    /// With the changes.
     pub predicted_ns: i64,
+    /// The least that it should take with them.
+    pub predicted_low_ns: i64,
+    /// The most.
+    pub predicted_high_ns: i64,
 }
 
 impl WhatIf {
@@ -84,106 +91,79 @@ impl WhatIf {
             Column::integer("measured_ns", |_, it| Some(it.measured_ns)),
             Column::integer("replayed_ns", |_, it| Some(it.replayed_ns)),
             Column::integer("predicted_ns", |_, it| Some(it.predicted_ns)),
+            Column::integer("predicted_low_ns", |_, it| Some(it.predicted_low_ns)),
+            Column::integer("predicted_high_ns", |_, it| Some(it.predicted_high_ns)),
         ];
         one_batch(columns, &(), &self.recordings)
     }
 }
 
-/// For each name and whether it is a copy's, how often it ran and for how long.
-type Usage = BTreeMap<(String, bool), (u64, i64)>;
-
 /// Replays each recording with the changes of `scenario`. A rule that matches nothing is an error.
 pub fn what_if(trace: &Trace, scenario: &Scenario) -> Result<WhatIf> {
-    Job::for_one_question(trace).what_if(scenario)
+    Job::for_one_question(trace).what_if(&scenario.into())
 }
 
 impl Job {
-    /// Replays each recording with the changes of `scenario`. A rule that matches nothing is an error.
-    pub fn what_if(&self, scenario: &Scenario) -> Result<WhatIf> {
-        let results = self.each(|analysis| {
-            let prediction = Prediction {
-                guid: analysis.guid().to_owned(),
-                rank: analysis.rank(),
-                measured_ns: analysis.graph.span().duration(),
-                replayed_ns: analysis.replay(&Edits::default()).elapsed(),
-                predicted_ns: analysis.replay(&analysis.edits(scenario)).elapsed(),
-            };
-            Ok((prediction, analysis.usage()))
-        })?;
-        let (mut recordings, mut usage) = (Vec::new(), Usage::new());
-        for (prediction, own_usage) in results {
-            for (name, (count, duration)) in own_usage {
-                let sum = usage.entry(name).or_default();
-                *sum = (sum.0 + count, sum.1.saturating_add(duration));
-            }
-            recordings.push(prediction);
+    /// Predicts the run with `changes`. A rule that matches nothing is an error.
+    pub fn what_if(&self, changes: &Changes) -> Result<WhatIf> {
+        if let Some(kind) = changes.apply.iter().find(|kind| kind.remedy().is_none()) {
+            return Err(Error::NotApplicable(kind.as_str().to_owned()));
         }
-        let mut notices = self.notices();
-        if recordings.len() > 1 {
-            notices.push(
-                "each recording is replayed alone, so the time that it waited in collectives stays as it was"
-                    .into(),
-            );
+        // Only recordings with collectives depend on others, so only their graphs are held at once.
+        let alone_or_kept = |analysis: &Arc<Analysis>| {
+            Ok(match self.may_have_peers(analysis) {
+                true => (None, Some(Arc::clone(analysis))),
+                false => (Some(Team::alone(analysis).forecast(changes)?), None),
+            })
+        };
+        let (alone, kept): (Vec<_>, Vec<_>) = self.each(alone_or_kept)?.into_iter().unzip();
+        let mut forecasts: Vec<Forecast> = alone.into_iter().flatten().collect();
+        for team in Team::join(kept.into_iter().flatten().collect(), changes.step.as_deref())? {
+            forecasts.push(team.forecast(changes)?);
         }
-        let longest = |time: fn(&Prediction) -> i64| recordings.iter().map(time).max().unwrap_or(0);
-        let (replayed_ns, predicted_ns) = (longest(|it| it.replayed_ns), longest(|it| it.predicted_ns));
+        let ranks = || forecasts.iter().flat_map(|it| &it.ranks);
+        if let Some(rank) = changes.rank.clone().filter(|rank| ranks().all(|known| known != rank)) {
+            return Err(Error::UnknownRank { rank, known: ranks().take(OFFERED_RANKS).cloned().collect() });
+        }
+
+        let (mut usage, mut recordings, mut notices) = (Usage::default(), Vec::new(), self.notices());
+        for forecast in &mut forecasts {
+            usage.absorb(std::mem::take(&mut forecast.usage));
+            recordings.append(&mut forecast.recordings);
+        }
+        recordings.sort_by(|a, b| a.guid.cmp(&b.guid));
+        let has_job = forecasts.iter().any(|it| it.is_joined);
+        if recordings.len() > 1 && !has_job {
+            notices.push("no collective ties the recordings together, so each is replayed alone".into());
+        }
+        // A launcher outlives its workers, but it is they that make up the job.
+        forecasts.retain(|it| it.is_joined == has_job);
+        let measured_ns = forecasts.iter().map(|it| it.measured_ns).max().unwrap_or(0);
+        let slowest = forecasts.into_iter().max_by_key(|it| it.predicted_ns).unwrap_or_default();
+        let (predicted_low_ns, predicted_high_ns) =
+            interval::around(slowest.predicted_ns, &slowest.uncertainties);
+        notices.extend(slowest.caveat.map(str::to_owned));
         Ok(WhatIf {
-            measured_ns: longest(|it| it.measured_ns),
-            replayed_ns,
-            predicted_ns,
-            speedup: replayed_ns.max(1) as f64 / predicted_ns.max(1) as f64,
-            rules: scenario.scale.iter().map(|rule| rule_match(rule, &usage)).collect::<Result<_>>()?,
+            measured_ns,
+            replayed_ns: measured_ns,
+            predicted_ns: slowest.predicted_ns,
+            predicted_low_ns,
+            predicted_high_ns,
+            speedup: measured_ns.max(1) as f64 / slowest.predicted_ns.max(1) as f64,
+            uncertainties: slowest.uncertainties,
+            steps: slowest.steps,
+            bound_by: slowest.bound_by,
+            rules: changes.scale.iter().map(|rule| usage.of_work(rule)).collect::<Result<_>>()?,
+            host_rules: changes.scale_host.iter().map(|rule| usage.of_ranges(rule)).collect::<Result<_>>()?,
+            applied: changes.apply.clone(),
             recordings,
             notices,
         })
     }
-}
 
-fn applies(rule: &ScaleRule, name: &str, is_copy: bool) -> bool {
-    if is_copy { rule.matches_copy(name) } else { rule.matches(name) }
-}
-
-fn rule_match(rule: &ScaleRule, usage: &Usage) -> Result<RuleMatch> {
-    let mut found =
-        RuleMatch { pattern: rule.pattern().to_owned(), factor: rule.factor(), matched: 0, duration_ns: 0 };
-    for (_, &(count, duration)) in usage.iter().filter(|((name, is_copy), _)| applies(rule, name, *is_copy)) {
-        found.matched += count;
-        add(&mut found.duration_ns, duration);
-    }
-    if found.matched > 0 {
-        return Ok(found);
-    }
-    let mut names: Vec<_> = usage.iter().collect();
-    names.sort_by_key(|(_, (_, duration))| Reverse(*duration));
-    let longest = names.into_iter().take(5).map(|((name, _), _)| short_name(name)).collect();
-    Err(Error::NothingToScale { pattern: found.pattern, longest })
-}
-
-impl Analysis {
-    fn usage(&self) -> Usage {
-        let records = self.records();
-        let mut sums = vec![[(0, 0); 2]; records.names.len()];
-        for work in &records.work {
-            let sum = &mut sums[work.name][usize::from(work.is_copy)];
-            sum.0 += 1;
-            add(&mut sum.1, work.span().duration());
-        }
-        let named = records.names.values().iter().zip(sums).flat_map(|(name, sums)| {
-            let used = [false, true].into_iter().zip(sums).filter(|(_, (count, _))| *count > 0);
-            used.map(|(is_copy, sum)| ((name.to_string(), is_copy), sum))
-        });
-        named.collect()
-    }
-
-    fn edits(&self, scenario: &Scenario) -> Edits {
-        let factor = |name: &str, is_copy| {
-            scenario.scale.iter().filter(|rule| applies(rule, name, is_copy)).map(ScaleRule::factor).product()
-        };
-        let names = self.records().names.values().iter();
-        Edits {
-            factors: names.map(|name| [factor(name, false), factor(name, true)]).collect(),
-            free_launches_after: scenario.no_launch_overhead.then_some(0),
-            ..Edits::default()
-        }
+    fn may_have_peers(&self, analysis: &Analysis) -> bool {
+        let records = analysis.records();
+        (self.recordings().len() > 1 || records.gpus.len() > 1)
+            && records.work.iter().any(|work| records.purpose(work) == Purpose::Collective)
     }
 }

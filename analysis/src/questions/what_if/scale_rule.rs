@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use glob::Pattern;
-use rocpd_query::{demangle, short_name};
+use rocpd_query::{ShortNames, demangle, short_name};
 
 use crate::{Error, Result};
 
@@ -59,12 +59,15 @@ impl ScaleRule {
         let fits = |name: &str| {
             name == self.text || self.pattern.as_ref().is_some_and(|pattern| pattern.matches(name))
         };
-        fits(name) || fits(&demangle(name)) || fits(&short_name(name))
+        fits(name)
+            || fits(&demangle(name))
+            || fits(&short_name(name))
+            || ShortNames::selects(&self.text, name)
     }
 
     /// Copies have to be asked for by name, so that `*` means every kernel and no more.
-    pub(crate) fn matches_copy(&self, name: &str) -> bool {
-        self.text.contains("MEMORY_COPY") && self.matches(name)
+    pub(crate) fn applies(&self, name: &str, is_copy: bool) -> bool {
+        (!is_copy || self.text.contains("MEMORY_COPY")) && self.matches(name)
     }
 }
 

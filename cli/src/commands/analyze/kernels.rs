@@ -20,10 +20,10 @@ const LAUNCHES: &str = r#"
            workgroups, max(compute_units) AS CUs,
            max(waves_per_simd) || '/' || max(max_waves_per_simd) AS waves,
            nullif(max(limited_by), 'none') AS "limited by",
-           printf('%.0f%%', max(last_round_percent)) || ' of round ' || max(rounds) AS "last round",
+           max(rounds) AS rounds, CAST(round(max(last_round_percent)) AS INTEGER) || '%' AS "last full",
            nullif(max(scratch_size), 0) AS scratch_size,
            avg(read_gb_per_s) AS "read GB/s", avg(write_gb_per_s) AS "write GB/s",
-           avg(cache_hit_percent) AS "L2 hits"
+           avg(cache_hit_percent) AS "L2 hits %"
     FROM occupancy GROUP BY name, workgroups, workgroup_size, lds_size, vgpr_count
     ORDER BY critical_ns DESC, time_ns DESC"#;
 

@@ -8,6 +8,8 @@ use crate::exit::Outcome;
 
 const DEVICE: &str =
     "CASE agent_type WHEN 'CPU' THEN 'host' ELSE 'GPU' || coalesce(' ' || gpu, '') END AS device";
+/// What follows the last slash of `source`.
+const FILE_NAME: &str = "substr(source, length(rtrim(source, replace(source, '/', ''))) + 1)";
 const MOST_DEVICES: usize = 64;
 const MOST_SITES: usize = 10;
 const TEXT_WIDTH: usize = 36;
@@ -53,7 +55,8 @@ impl Memory {
 /// The places with the most bytes in the two columns of `memory_sites` that begin with `tally`.
 fn sites(tally: &str, more_rows: &str) -> String {
     format!(
-        "SELECT {PROCESS}, {DEVICE}, size, blocks, range, operator, source || coalesce(':' || line, '') AS line
+        "SELECT {PROCESS}, {DEVICE}, size, blocks, range, operator,
+                {FILE_NAME} || coalesce(':' || line, '') AS line
          FROM (SELECT guid, agent_type, gpu, {tally}_bytes AS size, {tally}_blocks AS blocks, range, operator,
                       file AS source, line
                FROM memory_sites {more_rows})

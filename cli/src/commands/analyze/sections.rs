@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use rocpd_analysis::{Advice, Breakdown, Evidence, PathKind, WaitKind, WaitTotal};
+use rocpd_analysis::{Advice, AdviceKind, Breakdown, Evidence, PathKind, WaitKind, WaitTotal};
 use rocpd_convert::screen::count;
 
 use super::screen::{LEAST_PERCENT, Screen};
@@ -79,7 +79,10 @@ pub fn waits(screen: &mut Screen, waits: &[WaitTotal], most: usize) -> fmt::Resu
 pub fn advice(screen: &mut Screen, advice: &[Advice], most: usize) -> fmt::Result {
     screen.title(!advice.is_empty(), "Advice, by the time at stake")?;
     for advice in advice.iter().take(most) {
-        screen.figure(advice.at_stake_ns, &advice.finding)?;
+        match advice.kind {
+            AdviceKind::Leak => screen.line(&format!("{:>10}{:9}", "leak", ""), &advice.finding)?,
+            _ => screen.figure(advice.at_stake_ns, &advice.finding)?,
+        }
         screen.remark(&advice.action)?;
     }
     Ok(())

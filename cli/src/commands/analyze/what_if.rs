@@ -1,39 +1,73 @@
 //! `rocpd analyze what-if`.
 
-use std::fmt::Write;
+use std::fmt;
 
-use anyhow::Result;
 use clap::Args;
-use rocpd_analysis::{ScaleRule, Scenario, what_if};
-use rocpd_convert::screen;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use rocpd_analysis::{AdviceKind, Changes, PathKind, RuleMatch, ScaleRule};
+use rocpd_convert::screen::counted;
+use rocpd_query::ShortNames;
 
 use super::output::{CONSOLE, Common, JSON, percent, time, width};
+use super::screen::Screen;
 use crate::exit::{DONE, Outcome};
 use crate::terminal;
 
-/// Predict the run with faster or slower kernels, or with launches that cost nothing
+const TOP_BOUNDS: usize = 3;
+
+/// Predict the run with faster or slower kernels, or with a piece of advice followed
 #[derive(Args)]
 #[command(after_help = "Examples:
-  rocpd analyze what-if -i app_results.db --scale 'gemm*=0.5'
-  rocpd analyze what-if -i app_results.db --scale 'nccl*=0' --no-launch-overhead --format json")]
+  rocpd analyze what-if app_results.db --scale 'gemm*=0.5'
+  rocpd analyze what-if trace.json.gz --apply launch_bound --apply synchronisation
+  rocpd analyze what-if job/ --scale-host 'load batch=0.5' --rank 2")]
 pub struct WhatIf {
     /// Multiply the duration of the kernels that match; `*`, `?` and `[...]` are wildcards. Repeatable
     #[arg(long, value_name = "PATTERN=FACTOR")]
     scale: Vec<ScaleRule>,
+    /// Multiply the host's time inside the marker ranges that match. Repeatable
+    #[arg(long, value_name = "RANGE=FACTOR")]
+    scale_host: Vec<ScaleRule>,
+    /// Follow the advice of this kind. Repeatable
+    #[arg(long, value_name = "KIND", value_parser = advice_kind())]
+    apply: Vec<AdviceKind>,
     /// Let launch calls take no time, and their kernels reach the GPU at once
     #[arg(long)]
     no_launch_overhead: bool,
+    /// Change only this rank of the job
+    #[arg(long, value_name = "N")]
+    rank: Option<String>,
     #[command(flatten)]
     common: Common,
 }
 
+fn advice_kind() -> impl TypedValueParser<Value = AdviceKind> {
+    let spellings = |kind: AdviceKind| {
+        let word = kind.as_str();
+        PossibleValue::new(word).aliases([word.replace('_', "-").replace("isation", "ization")])
+    };
+    PossibleValuesParser::new(AdviceKind::applicable().map(spellings)).try_map(|word| word.parse())
+}
+
 impl WhatIf {
     pub fn run(self) -> Outcome {
-        let trace = self.common.open()?;
-        let scenario = Scenario { scale: self.scale, no_launch_overhead: self.no_launch_overhead };
-        let answer = what_if(&trace, &scenario)?;
+        let (trace, mut changes) = (self.common.open()?, Changes::default());
+        (changes.scale, changes.scale_host, changes.apply) = (self.scale, self.scale_host, self.apply);
+        changes.no_launch_overhead = self.no_launch_overhead;
+        if changes == Changes::default() {
+            terminal::notice(
+                "nothing was changed; give --scale, --scale-host, --apply or --no-launch-overhead",
+            );
+        }
+        (changes.rank, changes.step) = (self.rank, self.common.step().map(str::to_owned));
+        let answer = self.common.job(&trace)?.keeping_no_graphs().what_if(&changes)?;
         match self.common.format {
-            CONSOLE => self.common.write_text(&trace, "what_if", &text(&answer, &scenario)?)?,
+            CONSOLE => {
+                let mut screen = Screen::new(ShortNames::of_trace(&trace)?, answer.predicted_ns);
+                write_changes(&mut screen, &answer, &changes)?;
+                write_prediction(&mut screen, &answer)?;
+                self.common.write_text(&trace, "what_if", &screen.finish())?;
+            }
             JSON => {
                 self.common.write_text(&trace, "what_if", &(serde_json::to_string_pretty(&answer)? + "\n"))?
             }
@@ -41,40 +75,57 @@ impl WhatIf {
                 self.common.tables(&trace, width()).one(Some("what_if"), |rows| rows(answer.table()?))?;
             }
         }
-        if scenario == Scenario::default() {
-            terminal::notice("nothing was changed; give --scale or --no-launch-overhead");
-        }
         answer.notices.iter().for_each(terminal::notice);
         Ok(DONE)
     }
 }
 
-fn text(answer: &rocpd_analysis::WhatIf, scenario: &Scenario) -> Result<String> {
-    let mut text = String::new();
-    for rule in &answer.rules {
-        let (pattern, runs) = (screen::printable(&rule.pattern), screen::counted(rule.matched, "run"));
-        writeln!(text, "Change     {pattern} × {}: {runs}, {} in all", rule.factor, time(rule.duration_ns))?;
-    }
-    if scenario.no_launch_overhead {
-        writeln!(text, "Change     no launch overhead")?;
-    }
-    let longest = match answer.recordings.len() {
-        1 => String::new(),
-        several => format!(", the longest of {several} recordings"),
+fn write_changes(screen: &mut Screen, answer: &rocpd_analysis::WhatIf, changes: &Changes) -> fmt::Result {
+    let describe = |rule: &RuleMatch, noun| {
+        let (matched, duration) = (counted(rule.matched, noun), time(rule.duration_ns));
+        format!("{} × {}: {matched}, {duration} in all", rule.pattern, rule.factor)
     };
-    writeln!(text, "Measured   {}{longest}", time(answer.measured_ns))?;
-    writeln!(text, "Replayed   {}", time(answer.replayed_ns))?;
-    let saving = answer.replayed_ns - answer.predicted_ns;
-    let change = match saving {
-        0 => "no change".to_owned(),
-        _ => format!(
-            "{} {} ({:.1}%), a speed-up of {:.2}",
-            time(saving.abs()),
-            if saving > 0 { "shorter" } else { "longer" },
-            percent(saving.abs(), answer.replayed_ns),
-            answer.speedup
-        ),
-    };
-    writeln!(text, "Predicted  {}: {change}", time(answer.predicted_ns))?;
-    Ok(text)
+    let mut lines: Vec<String> = answer.rules.iter().map(|rule| describe(rule, "run")).collect();
+    lines.extend(answer.host_rules.iter().map(|rule| format!("host time in {}", describe(rule, "range"))));
+    lines.extend(answer.applied.iter().map(|kind| format!("follow the advice {}", kind.as_str())));
+    lines.extend(changes.no_launch_overhead.then(|| "no launch overhead".to_owned()));
+    let place = changes.rank.as_ref().map_or(String::new(), |rank| format!(", on rank {rank}"));
+    lines.iter().try_for_each(|line| screen.line("Change     ", &format!("{line}{place}")))
+}
+
+fn write_prediction(screen: &mut Screen, it: &rocpd_analysis::WhatIf) -> fmt::Result {
+    let recordings = (it.recordings.len() > 1).then(|| format!(", over {} recordings", it.recordings.len()));
+    screen.line("Measured   ", &(time(it.measured_ns) + &recordings.unwrap_or_default()))?;
+    let (predicted, change) = (time(it.predicted_ns), difference(it.measured_ns, it.predicted_ns));
+    screen.line("Predicted  ", &format!("{predicted}: {change}"))?;
+    screen
+        .line("Interval   ", &format!("{} to {}", time(it.predicted_low_ns), time(it.predicted_high_ns)))?;
+    for cause in &it.uncertainties {
+        let (below, above) = (time(cause.below_ns), time(cause.above_ns));
+        screen.line("           ", &format!("-{below}, +{above}: {}", cause.description))?;
+    }
+    for step in &it.steps {
+        let phase = if it.steps.len() > 1 { format!(" of {}", step.phase) } else { String::new() };
+        let (before, after) = (time(step.measured_ns), time(step.predicted_ns));
+        let change = difference(step.measured_ns, step.predicted_ns);
+        screen.line("Each step  ", &format!("{before}{phase} → {after}: {change}"))?;
+    }
+    screen.title(!it.bound_by.is_empty(), "What would bound it then, as shares of the predicted time")?;
+    for part in screen.notable(it.bound_by.iter().take(TOP_BOUNDS), |part| part.duration_ns) {
+        let text = match part.kind {
+            PathKind::Kernel => screen.name(&part.name).into_owned(),
+            kind => format!("{} ({})", part.name, kind.describe()),
+        };
+        screen.figure(part.duration_ns, &text)?;
+    }
+    Ok(())
+}
+
+fn difference(before: i64, after: i64) -> String {
+    if before == after {
+        return "no change".to_owned();
+    }
+    let (amount, speedup) = ((before - after).abs(), before.max(1) as f64 / after.max(1) as f64);
+    let direction = if after < before { "shorter" } else { "longer" };
+    format!("{} {direction} ({:.1}%), a speed-up of {speedup:.2}", time(amount), percent(amount, before))
 }

@@ -72,7 +72,7 @@ struct SpanFields {
 
 impl Analysis {
     /// Steps are the ranges named `step`, or else are found.
-    pub(super) fn rank_profile(&self, step: Option<&str>) -> Result<RankProfile> {
+    pub(crate) fn rank_profile(&self, step: Option<&str>) -> Result<RankProfile> {
         let records = self.records();
         let mut notices = if records.work.is_empty() { self.typed_notices() } else { Vec::new() };
         // A launcher or a data loader has no steps, and that is no reason to fail.
