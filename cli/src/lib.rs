@@ -8,6 +8,7 @@ mod args;
 mod commands;
 mod exit;
 mod interrupt;
+mod json;
 mod progress;
 mod tables;
 mod terminal;
@@ -16,7 +17,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::exit::{DONE, Outcome};
 
@@ -29,7 +30,7 @@ use crate::exit::{DONE, Outcome};
     disable_version_flag = true,
     args_override_self = true
 )]
-#[command(after_help = "Example:\n  rocpd trace -o app -- ./app\n  rocpd analyze -i app_results.db")]
+#[command(after_help = "Example:\n  rocpd trace -o app -- ./app\n  rocpd analyze app_results.db")]
 struct Cli {
     /// Print the version
     #[arg(short = 'v', long, short_alias = 'V')]
@@ -57,7 +58,11 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
     if let Some((_, words)) = ALIASES.iter().find(|(alias, _)| program.is_some_and(|name| name == *alias)) {
         args.splice(1..1, words.iter().map(OsString::from));
     }
-    let outcome = Cli::try_parse_from(args).map_err(anyhow::Error::from).and_then(Cli::run);
+    commands::mark_inputs_after_formats(&mut args);
+    let matches = command().try_get_matches_from(&args);
+    json::begin(&args, matches.as_ref().ok());
+    let cli = matches.and_then(|matches| Cli::from_arg_matches(&matches));
+    let outcome = cli.map_err(anyhow::Error::from).and_then(Cli::run);
     progress::stop();
     if let Some(error) = rocpd_spill::take_failure() {
         let directory = std::env::temp_dir();
@@ -73,7 +78,12 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> u8 {
             directory.display()
         ));
     }
-    outcome.unwrap_or_else(|error| exit::report(&error))
+    exit::conclude(outcome)
+}
+
+/// The definition of all flags.
+fn command() -> clap::Command {
+    json::add_flag(Cli::command())
 }
 
 /// SQLite keeps that count under one lock, for which threads that open inputs would queue.
@@ -93,7 +103,7 @@ impl Cli {
                 writeln!(out, "system_processor: {}", std::env::consts::ARCH)?;
             }
             Some(command) => return command.run(),
-            None => write!(out, "{}", Self::command().render_help())?,
+            None => write!(out, "{}", command().render_help())?,
         }
         out.flush()?;
         Ok(DONE)
@@ -106,7 +116,7 @@ mod tests {
 
     #[test]
     fn every_subcommand_is_well_formed_and_shows_an_example() {
-        let cli = Cli::command();
+        let cli = command();
         for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
             let help = command.clone().render_long_help().to_string();
             assert!(help.contains("Example"), "`rocpd {}` has no example", command.get_name());

@@ -1,25 +1,30 @@
 //! Sends tables to standard output or to files, in the format that the user chose.
 
 use std::io::{IsTerminal, Write};
+use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use arrow_array::RecordBatch;
 use rocpd_convert::{Destination, Staging, TableFormat, TableOptions, TableWriter, Written};
 
 use crate::exit::wrong_usage;
-use crate::terminal;
+use crate::{json, terminal};
 
 /// Takes the batches of a table. One without rows is given as one empty batch.
 pub type Rows<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
 
 pub struct Tables {
-    pub format: TableFormat,
+    format: TableFormat,
     pub options: TableOptions,
     /// Without them, tables go to standard output.
-    pub files: Option<(Destination, Staging)>,
+    files: Option<(Destination, Staging)>,
 }
 
 impl Tables {
+    pub fn new(format: TableFormat, options: TableOptions, files: Option<(Destination, Staging)>) -> Self {
+        Self { format: if files.is_some() { format } else { json::on_stdout(format) }, options, files }
+    }
+
     /// Writes a command's only table. Its file is `<name>.<format>`, or `<name>_<suffix>.<format>`.
     ///
     /// A table without rows gets no file.
@@ -87,4 +92,9 @@ impl Tables {
         terminal::notice_changes(written);
         Ok(written)
     }
+}
+
+/// The first `most` rows, or all.
+pub fn top_rows(table: &RecordBatch, most: Option<NonZeroUsize>) -> RecordBatch {
+    table.slice(0, most.map_or(usize::MAX, NonZeroUsize::get).min(table.num_rows()))
 }

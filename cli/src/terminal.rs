@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rocpd_convert::{Written, screen};
 
-use crate::progress;
+use crate::{json, progress};
 
 static PIPE_CLOSED: AtomicBool = AtomicBool::new(false);
 
@@ -27,6 +27,9 @@ struct Stdout {
 
 impl Write for Stdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if let Some(taken) = json::take_output(bytes) {
+            return taken;
+        }
         if self.is_terminal {
             progress::stop();
         }
@@ -60,11 +63,15 @@ pub fn say(message: impl Display) {
 
 /// Tells the user something about a command that still succeeds.
 pub fn notice(message: impl Display) {
-    say(format_args!("note: {message}"));
+    let message = message.to_string();
+    if !json::take_notice(&message) {
+        say(format_args!("note: {message}"));
+    }
 }
 
 /// Names the files that a command has written.
 pub fn exported(paths: &[PathBuf]) {
+    json::add_files(paths);
     paths.iter().for_each(|path| say(format_args!("Exported to: {}", path.display())));
 }
 

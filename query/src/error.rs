@@ -51,8 +51,10 @@ pub enum Error {
         /// Names like it.
         near: Vec<String>,
     },
-    /// The text is neither nanoseconds nor a percentage.
-    #[error("{0:?} is not a time; give nanoseconds (1678314002982197) or a share of the trace (25%)")]
+    /// The text is neither a time nor a percentage.
+    #[error(
+        "{0:?} is not a time; give one from the trace's start (34ms), nanoseconds on its clock (1678314002982197) or a share of it (25%)"
+    )]
     NotATime(String),
     /// No marker has this message.
     #[error("no marker has the message {name:?}{}", suggest(near))]

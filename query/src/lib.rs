@@ -58,4 +58,6 @@ pub use text_file::read_text_file;
 pub use timeline::{Span, TableCensus, is_suspect};
 pub use trace::{OpenOptions, Trace};
 pub use uniform::CommonSchema;
+#[doc(hidden)]
+pub use window::parse_duration;
 pub use window::{Bound, TimeWindow, Window};

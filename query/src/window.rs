@@ -16,12 +16,26 @@ pub enum Bound {
     Percent(f64),
     /// The start, or the end, of the one marker with this message.
     Marker(String),
+    /// So many nanoseconds after the first record's start.
+    SinceStart(i64),
+}
+
+const UNITS: [(&str, f64); 7] =
+    [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("μs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 6e10)];
+
+/// The nanoseconds of a duration with its unit, such as `34ms` or `1.5 s`.
+#[doc(hidden)]
+pub fn parse_duration(text: &str) -> Option<i64> {
+    UNITS.iter().find_map(|&(unit, factor)| {
+        let amount: f64 = text.trim().strip_suffix(unit)?.trim().parse().ok()?;
+        (amount.is_finite() && amount >= 0.0).then(|| (amount * factor).round() as i64)
+    })
 }
 
 impl FromStr for Bound {
     type Err = Error;
 
-    /// Reads `25%` or a number of nanoseconds.
+    /// Reads `25%`, a time from the start such as `34ms`, or a number of nanoseconds on the trace's clock.
     fn from_str(text: &str) -> Result<Self> {
         let finite = |number: &str| number.trim().parse::<f64>().ok().filter(|number| number.is_finite());
         let bound = match text.trim().strip_suffix('%') {
@@ -29,6 +43,7 @@ impl FromStr for Bound {
             None => finite(text)
                 .map(|rough| Self::Nanoseconds(exact_integer(text.trim()).unwrap_or(rough as i64))),
         };
+        let bound = bound.or_else(|| parse_duration(text).map(Self::SinceStart));
         bound.ok_or_else(|| Error::NotATime(text.to_owned()))
     }
 }
@@ -88,6 +103,7 @@ impl Trace {
         let resolve = |bound: &Option<Bound>, side: fn(Span) -> i64| match bound {
             None => Ok(side(bounds)),
             Some(Bound::Nanoseconds(time)) => Ok(*time),
+            Some(Bound::SinceStart(time)) => Ok(bounds.start.saturating_add(*time)),
             Some(Bound::Percent(100.0)) => Ok(bounds.end),
             Some(Bound::Percent(percent)) => {
                 Ok(bounds.start.saturating_add((bounds.duration() as f64 * percent / 100.0) as i64))
@@ -182,9 +198,16 @@ mod tests {
     }
 
     #[test]
+    fn a_time_with_a_unit_counts_from_the_start() {
+        for text in ["34ms", "34.0 ms", "0.034s", "34000us", "34000 µs", "34000000ns"] {
+            assert_eq!(text.parse::<Bound>().unwrap(), Bound::SinceStart(34_000_000), "{text}");
+        }
+    }
+
+    #[test]
     fn percentages_and_nonsense() {
         assert_eq!("12.5%".parse::<Bound>().unwrap(), Bound::Percent(12.5));
-        for text in ["", "%", "nan", "inf%", "5ms", "1e999"] {
+        for text in ["", "%", "nan", "inf%", "-5ms", "5 h", "ms", "1e999"] {
             assert!(text.parse::<Bound>().is_err(), "{text}");
         }
     }

@@ -1,4 +1,4 @@
-//! What to read: `-i`, the time window, and the part of the program.
+//! What to read: the traces, the time window, and the part of the program.
 
 use std::convert::Infallible;
 use std::path::PathBuf;
@@ -7,13 +7,33 @@ use clap::{ArgAction, Args};
 use rocpd_analysis::{Selection, StepNumbers};
 use rocpd_query::{Bound, OpenOptions, Span, Trace, Window};
 
+use crate::exit::wrong_usage;
 use crate::{progress, terminal};
+
+/// The traces, by position or after `-i`.
+#[derive(Args)]
+pub struct Paths {
+    /// Databases, PyTorch traces, rocprofv3's CSV, .rpd files, patterns, directories or packages; .gz and .zst too
+    #[arg(value_name = "TRACE")]
+    traces: Vec<PathBuf>,
+    /// The same, as AMD's tool takes them
+    #[arg(short, long, value_name = "PATH", num_args = 1.., action = ArgAction::Set)]
+    input: Vec<PathBuf>,
+}
+
+impl Paths {
+    pub fn all(&self) -> anyhow::Result<Vec<PathBuf>> {
+        match [&self.traces[..], &self.input].concat() {
+            none if none.is_empty() => Err(wrong_usage("name a trace, by position or with --input")),
+            paths => Ok(paths),
+        }
+    }
+}
 
 #[derive(Args)]
 pub struct InputArgs {
-    /// Databases, PyTorch traces, rocprofv3's CSV, .rpd files, patterns, directories or packages; .gz and .zst too
-    #[arg(short, long, value_name = "PATH", required = true, num_args = 1.., action = ArgAction::Set)]
-    pub input: Vec<PathBuf>,
+    #[command(flatten)]
+    paths: Paths,
     #[command(flatten)]
     pub read: ReadArgs,
 }
@@ -21,7 +41,7 @@ pub struct InputArgs {
 impl InputArgs {
     /// Opens the inputs, with the window applied and their notices printed.
     pub fn open(&self) -> anyhow::Result<Trace> {
-        self.read.open(&self.input)
+        self.read.open(&self.paths.all()?)
     }
 }
 
@@ -31,7 +51,7 @@ const PART: &str = "Part of the program";
 /// How to read, for a command that names its inputs with flags of its own.
 #[derive(Args)]
 pub struct ReadArgs {
-    /// Start at this time: nanoseconds on the trace's clock, or a share of the trace such as 25%
+    /// Start at this time: one from the trace's start such as 34ms, a share such as 25%, or nanoseconds on its clock
     #[arg(long, value_name = "T", help_heading = WINDOW, conflicts_with = "start_marker")]
     start: Option<Bound>,
     /// End at this time

@@ -4,6 +4,6 @@ mod input;
 mod layout;
 mod output;
 
-pub use input::{InputArgs, ReadArgs, byte_size};
+pub use input::{InputArgs, Paths, ReadArgs, byte_size};
 pub use layout::Layout;
-pub use output::{NamingArgs, OutputArgs, table_format};
+pub use output::{NamingArgs, OutputArgs, notice_other_format, table_format};

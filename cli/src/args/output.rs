@@ -8,7 +8,12 @@ use clap::builder::{PossibleValue, PossibleValuesParser, StringValueParser, Type
 use rocpd_capture::expand_placeholders;
 use rocpd_convert::{AgentIndex, Destination, Naming, TableFormat};
 
+use crate::{json, terminal};
+
 const OUTPUT: &str = "Output";
+/// The extensions by which a name promises a format.
+const EXTENSIONS: [&str; 11] =
+    ["csv", "json", "parquet", "arrow", "html", "md", "xml", "txt", "pftrace", "otf2", "db"];
 
 #[derive(Args)]
 pub struct OutputArgs {
@@ -26,6 +31,21 @@ impl OutputArgs {
         self.output_file.as_deref() == Some("-")
     }
 
+    /// Whether the flags name a file or a directory.
+    pub fn names_files(&self) -> bool {
+        (self.output_file.is_some() || self.output_path.is_some()) && !self.is_stdout()
+    }
+
+    /// Whether a table in `format` goes to a file, in the commands in which AMD's tool writes one.
+    pub fn writes_file(&self, format: TableFormat) -> bool {
+        format != TableFormat::Console && if json::is_on() { self.names_files() } else { !self.is_stdout() }
+    }
+
+    /// Says so if the name ends like a format that has none of these `extensions`.
+    pub fn notice_other_format<'a>(&self, extensions: impl IntoIterator<Item = &'a str>) {
+        notice_other_format(self.output_file.as_deref(), extensions);
+    }
+
     /// Where files go: by the flags, else by the environment, else by the defaults.
     pub fn destination(&self, default_name: &str) -> Destination {
         let name = self.output_file.clone().or_else(|| std::env::var("ROCPD_OUTPUT_NAME").ok());
@@ -36,6 +56,21 @@ impl OutputArgs {
             directory.to_str().map_or(directory.to_owned(), |text| expand_placeholders(text).into()),
             expand_placeholders(name.as_deref().unwrap_or(default_name)),
         )
+    }
+}
+
+/// Says so if `name` ends like a format that has none of these `extensions`.
+pub fn notice_other_format<'a>(name: Option<&str>, extensions: impl IntoIterator<Item = &'a str>) {
+    let Some((name, (_, promised))) = name.and_then(|name| Some((name, name.rsplit_once('.')?))) else {
+        return;
+    };
+    let written: Vec<&str> = extensions.into_iter().collect();
+    let is_among = |extensions: &[&str]| extensions.iter().any(|it| it.eq_ignore_ascii_case(promised));
+    if is_among(&EXTENSIONS) && !is_among(&written) {
+        let written = written.join(" and ");
+        terminal::notice(format_args!(
+            "the name {name} ends in .{promised}, but the output is {written}; a name does not choose the format"
+        ));
     }
 }
 

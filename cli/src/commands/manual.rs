@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 
 use crate::exit::{DONE, Outcome};
-use crate::{Cli, terminal};
+use crate::{command, terminal};
 
 /// Print the completion script for a shell
 #[derive(Args)]
@@ -19,7 +19,7 @@ impl Completions {
     pub fn run(self) -> Outcome {
         // The generator panics on an error of its writer, so it gets one that has none.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "rocpd", &mut script);
+        clap_complete::generate(self.shell, &mut command(), "rocpd", &mut script);
         print(&script)
     }
 }
@@ -31,7 +31,7 @@ pub struct Man {}
 
 impl Man {
     pub fn run(self) -> Outcome {
-        let mut cli = Cli::command().disable_help_subcommand(true);
+        let mut cli = command().disable_help_subcommand(true);
         cli.build();
         let (man, mut page) = (clap_mangen::Man::new(cli.clone()), Vec::new());
         man.render_title(&mut page)?;

@@ -13,6 +13,7 @@ mod summary;
 
 use clap::Subcommand;
 
+pub use self::convert::mark_inputs_after_formats;
 use crate::exit::Outcome;
 
 #[derive(Subcommand)]

@@ -3,28 +3,27 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::{ArgAction, ArgGroup, Args};
+use clap::{ArgGroup, Args};
 use rocpd_convert::Staging;
 use rocpd_query::Trace;
 use rocpd_report::{TraceReportOptions, diff_report, history_report, trace_report};
 
 use super::regression::args::{CheckArgs, GateArgs, SamplingArgs, SidesArgs};
-use crate::args::{OutputArgs, ReadArgs};
-use crate::exit::{DONE, Outcome};
-use crate::terminal;
+use crate::args::{OutputArgs, Paths, ReadArgs};
+use crate::exit::{DONE, Outcome, wrong_usage};
+use crate::{json, terminal};
 
 /// Write one HTML page, which needs no network, about a trace, a comparison or a history
 #[derive(Args)]
-#[command(group(ArgGroup::new("subject").required(true).args(["input", "base", "history"])))]
+#[command(group(ArgGroup::new("subject").required(true).args(["traces", "input", "base", "history"])))]
 #[command(mut_arg("output_file", |arg| arg.help("The page's name [default: report]. Without -d, one that ends in .html is a path, and - is standard output")))]
 #[command(after_help = "Examples:
-  rocpd report -i app_results.db -o report.html
+  rocpd report app_results.db -o report.html
   rocpd report --base main.db --new branch.db -o diff.html
   rocpd report --history history/ -o history.html")]
 pub struct Report {
-    /// The trace: databases, patterns, directories, .rpdb folders or index.yaml files
-    #[arg(short, long, value_name = "PATH", num_args = 1.., action = ArgAction::Set)]
-    input: Vec<PathBuf>,
+    #[command(flatten)]
+    paths: Paths,
     #[command(flatten)]
     sides: SidesArgs,
     /// The folder of a history
@@ -44,6 +43,10 @@ pub struct Report {
 
 impl Report {
     pub fn run(self) -> Outcome {
+        if self.output.is_stdout() && json::is_on() {
+            return Err(wrong_usage("the page and --json cannot share standard output; give -o a name"));
+        }
+        self.output.notice_other_format(["html"]);
         let (page, traces) = self.page()?;
         if self.output.is_stdout() {
             let mut stdout = terminal::stdout();
@@ -64,12 +67,12 @@ impl Report {
         if let Some(history) = &self.history {
             return Ok((history_report(&self.check.check(history, &self.gate)?)?, Vec::new()));
         }
-        if self.input.is_empty() {
+        if self.sides.are_given() {
             let (gate, [base, new]) = (self.gate.gate()?, self.sides.open(&self.read)?);
             let comparison = rocpd_regression::diff(&base, &new, &self.sampling.sampling(&self.read), &gate)?;
             return Ok((diff_report(&comparison)?, vec![base, new]));
         }
-        let (trace, mut options) = (self.read.open(&self.input)?, TraceReportOptions::default());
+        let (trace, mut options) = (self.read.open(&self.paths.all()?)?, TraceReportOptions::default());
         options.step = self.read.step.clone();
         Ok((trace_report(&trace, &options)?, vec![trace]))
     }

@@ -1,5 +1,7 @@
 //! `rocpd summary`.
 
+use std::num::NonZeroUsize;
+
 use clap::Args;
 use rocpd_analysis::{KernelNames, SummaryOptions};
 use rocpd_convert::{Staging, TableFormat, TableOptions};
@@ -7,20 +9,23 @@ use rocpd_query::ShortNames;
 
 use crate::args::{InputArgs, Layout, NamingArgs, OutputArgs, table_format};
 use crate::exit::{DONE, Outcome};
-use crate::tables::Tables;
-use crate::terminal;
+use crate::tables::{Tables, top_rows};
+use crate::{json, terminal};
 
 /// Count calls and sum up durations, by kernel, copy, API function and marker
 #[derive(Args)]
 #[command(after_help = "Examples:
-  rocpd summary -i app_results.db --truncate-kernels
-  rocpd summary -i ranks/ --summary-by-rank --domain-summary -f csv -d summaries")]
+  rocpd summary app_results.db --top 10
+  rocpd summary ranks/ --summary-by-rank --domain-summary -f csv -d summaries")]
 pub struct Summary {
     #[command(flatten)]
     input: InputArgs,
     /// Any format but console writes a file per table, or with `-o -` to standard output
     #[arg(short, long, default_value = "console", value_parser = table_format())]
     format: TableFormat,
+    /// Keep the N rows of each table that took longest
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
     /// Add a table that compares the others
     #[arg(long)]
     domain_summary: bool,
@@ -65,7 +70,11 @@ impl Summary {
             _ => KernelNames::Display,
         };
         let mut summary = self.layout.summarize(&trace, &options)?;
-        let is_screen = self.format == TableFormat::Console && terminal::width().is_some();
+        for (_, table) in summary.tables.iter_mut().filter(|(name, _)| name != "files") {
+            *table = top_rows(table, self.top);
+        }
+        let is_console = json::on_stdout(self.format) == TableFormat::Console;
+        let is_screen = is_console && terminal::width().is_some();
         if is_screen && options.kernel_names == KernelNames::Display {
             for (_, table) in summary.tables.iter_mut().filter(|(name, _)| name.starts_with("kernels_")) {
                 *table = ShortNames::of_trace(&trace)?.shorten(table, |column| column == "Name")?;
@@ -80,13 +89,15 @@ impl Summary {
                 width.saturating_sub(STATISTICS_WIDTH).max(ShortNames::WIDTH)
             }));
         options.title = "rocpd summary".to_owned();
-        let to_files = self.format != TableFormat::Console && !self.output.is_stdout();
-        let files = to_files
+        self.output.notice_other_format([self.format.extension()]);
+        let files = self
+            .output
+            .writes_file(self.format)
             .then(|| (self.output.destination(self.layout.summary_name()), Staging::for_trace(&trace)));
-        Tables { format: self.format, options, files }.several(&summary.tables)?;
+        Tables::new(self.format, options, files).several(&summary.tables)?;
         if summary.tables.iter().all(|(name, _)| name == "files") {
             terminal::notice("no records are left to summarise");
-        } else if self.format == TableFormat::Console {
+        } else if is_console {
             terminal::notice("each percentage is of the summed durations in its table, not of elapsed time");
         }
         terminal::notice_suspect(summary.suspect_rows);

@@ -2,8 +2,6 @@
 
 use crate::{Error, Result};
 
-const UNITS: [(&str, f64); 6] =
-    [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 6e10)];
 const SIZES: [(&str, f64); 9] = [
     ("B", 1.0),
     ("KiB", (1_u64 << 10) as f64),
@@ -39,16 +37,13 @@ pub fn parse_percentage(text: &str) -> Result<f64> {
 }
 
 pub fn parse_time_ns(text: &str) -> Result<i64> {
-    with_unit(text, &UNITS).ok_or_else(|| Error::NotADuration(text.to_owned()))
+    rocpd_query::parse_duration(text).ok_or_else(|| Error::NotADuration(text.to_owned()))
 }
 
 pub fn parse_bytes(text: &str) -> Result<i64> {
-    with_unit(text, &SIZES).ok_or_else(|| Error::NotASize(text.to_owned()))
-}
-
-fn with_unit(text: &str, units: &[(&str, f64)]) -> Option<i64> {
     let in_unit = |&(unit, factor): &(&str, f64)| Some(amount(text.trim().strip_suffix(unit)?)? * factor);
-    units.iter().find_map(in_unit).map(|value| value.round() as i64)
+    let bytes = SIZES.iter().find_map(in_unit).map(|value| value.round() as i64);
+    bytes.ok_or_else(|| Error::NotASize(text.to_owned()))
 }
 
 #[cfg(test)]

@@ -20,6 +20,51 @@ fn help_and_version_succeed_and_wrong_usage_exits_2() {
 }
 
 #[test]
+fn inputs_can_be_given_by_position() {
+    let sandbox = with_sample();
+    for command in ["analyze", "analyze idle", "summary", "info"] {
+        let [by_position, by_flag] =
+            ["", "-i "].map(|flag| sandbox.ok(&words(&format!("{command} {flag}a.db"))));
+        assert_eq!(by_position.stdout, by_flag.stdout);
+    }
+    sandbox.ok(&words("convert -f csv parquet a.db -d after"));
+    sandbox.ok(&words("convert a.db -f csv parquet -d before"));
+    assert!(sandbox.list("after").len() > 2 && sandbox.list("after") == sandbox.list("before"));
+    sandbox.run(&words("diff a.db")).expect(2);
+}
+
+#[test]
+fn a_time_that_a_screen_shows_selects_its_row() {
+    let sandbox = with_sample();
+    let screen = sandbox.ok(&words("analyze critical-path --all a.db")).stdout;
+    let row = screen.lines().filter(|line| line.contains(" gemm ")).nth(3).unwrap();
+    let times: Vec<&str> = row.split(' ').filter(|word| word.len() > 2 && word.ends_with("ms")).collect();
+    let inputs = ["a.db", "--start", times[0], "--end", times[1]];
+    assert_eq!(sandbox.query(&inputs, "SELECT count(*) FROM kernels WHERE name LIKE '%gemm%'")[0][0], 1);
+}
+
+#[test]
+fn top_cuts_and_lengthens_lists() {
+    let sandbox = with_sample();
+    sandbox.ok(&words("summary a.db --top 2 -f csv -d ."));
+    assert_eq!(sandbox.csv("out_kernels_summary.csv").len(), 2);
+    assert_eq!(sandbox.ok(&words("analyze critical-path a.db --top 3 -f csv")).stdout.lines().count(), 1 + 3);
+    let lines = |top: u32| sandbox.ok(&words(&format!("analyze a.db --top {top}"))).stdout.lines().count();
+    assert!(lines(1) < lines(2) && lines(2) < lines(20));
+}
+
+#[test]
+fn a_name_that_promises_another_format_gets_a_notice() {
+    let sandbox = with_sample();
+    for line in
+        ["analyze a.db -o out.json", "summary a.db -f csv -o out.json", "diff a.db a.db -f md -o out.json"]
+    {
+        sandbox.ok(&words(line)).says(&["out.json ends in .json, but the output is"]);
+    }
+    assert!(!sandbox.ok(&words("analyze a.db -f json -o out.json")).stderr.contains("ends in"));
+}
+
+#[test]
 fn amds_other_names_and_idle_flags_work() {
     let sandbox = with_sample();
     let run = |name, line| Run::of(sandbox.command(name).args(words(line))).expect(0);

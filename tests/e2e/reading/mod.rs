@@ -9,6 +9,7 @@ mod edited;
 mod info;
 mod inputs;
 mod interruption;
+mod json_flag;
 mod live;
 mod memory_limit;
 mod query;

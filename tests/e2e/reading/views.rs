@@ -158,7 +158,7 @@ fn queries_over_virtual_tables_equal_those_over_the_stored_views() {
         "SELECT id FROM kernels WHERE id BETWEEN 5 AND 9 AND name LIKE '%gemm%'",
         "SELECT id FROM kernels WHERE name IN ('relu(float*, int)', 'x') AND id IN (2, 9, 10)",
         "SELECT count(*) FROM regions WHERE name = 'HIPEVENTRECORD' COLLATE NOCASE AND start > -1e30 AND id < 'text'",
-        "SELECT count(*) FROM kernels WHERE queue_id = NULL OR grid_x = 1048576.0",
+        "SELECT count(*) FROM kernels WHERE queue_id = NULL OR grid_x = 65536.0",
         "SELECT r.name, k.name, count(*) FROM regions r JOIN kernels k USING (guid, stack_id) GROUP BY 1, 2",
         "SELECT r.id, k.id FROM regions r LEFT JOIN kernels k ON k.stack_id = r.stack_id AND k.queue_id = 3",
         "SELECT r.id, k.id FROM kernels k FULL JOIN regions r ON k.stack_id = r.stack_id",

@@ -62,7 +62,7 @@ fn a_window_is_announced_clamped_or_refused() {
     run("--start 5000").expect(1).says(&["outside the trace"]);
     run("--start-marker midle").expect(1).says(&["did you mean middle?"]);
     run("--end-marker twice").expect(1).says(&["2 markers"]);
-    run("--start 5ms").expect(2).says(&["not a time"]);
+    run("--start 5h").expect(2).says(&["not a time"]);
     run("--start 5 --start-marker middle").expect(2);
 }
 

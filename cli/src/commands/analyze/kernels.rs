@@ -30,8 +30,8 @@ const LAUNCHES: &str = r#"
 /// Why the kernels that matter are slow: class, occupancy, bandwidth and cache hits
 #[derive(Args)]
 #[command(after_help = "Examples:
-  rocpd analyze kernels -i app_results.db
-  rocpd analyze kernels -i app_results.db --format csv")]
+  rocpd analyze kernels app_results.db
+  rocpd analyze kernels app_results.db --format csv")]
 pub struct Kernels {
     #[command(flatten)]
     common: Common,
@@ -40,12 +40,11 @@ pub struct Kernels {
 impl Kernels {
     pub fn run(self) -> Outcome {
         let mut answer = Answer::about("occupancy", &self.common, &self.common.open()?)?;
-        if self.common.format != CONSOLE {
+        if self.common.format() != CONSOLE {
             return answer.write_table();
         }
-        if let (Some(classes), Some(launches)) =
-            (answer.top(CLASSES, MOST_KERNELS)?, answer.top(LAUNCHES, MOST_KERNELS)?)
-        {
+        let most = self.common.most(MOST_KERNELS);
+        if let (Some(classes), Some(launches)) = (answer.top(CLASSES, most)?, answer.top(LAUNCHES, most)?) {
             answer.show("Kernel time by class", &classes, ShortNames::WIDTH)?;
             let launches = answer.short_names()?.shorten(&launches, |column| column == "name")?;
             answer.show(

@@ -17,7 +17,7 @@ const TEXT_WIDTH: usize = 36;
 /// The peak of memory and what held it, what was never freed, and the growth per step
 #[derive(Args)]
 #[command(after_help = "Example:
-  rocpd analyze memory -i app_results.db")]
+  rocpd analyze memory app_results.db")]
 pub struct Memory {
     #[command(flatten)]
     common: Common,
@@ -26,7 +26,7 @@ pub struct Memory {
 impl Memory {
     pub fn run(self) -> Outcome {
         let mut answer = Answer::about("memory_summary", &self.common, &self.common.open()?)?;
-        if self.common.format != CONSOLE {
+        if self.common.format() != CONSOLE {
             return answer.write_table();
         }
         let devices = format!(
@@ -39,10 +39,11 @@ impl Memory {
         let before_the_trace = "UNION ALL
             SELECT guid, agent_type, gpu, untraced_at_peak_bytes, NULL, '(before the trace)', NULL, NULL, NULL
             FROM memory_summary";
+        let most = self.common.most(MOST_SITES);
         for (heading, sql, limit) in [
             ("Memory in use", devices, MOST_DEVICES),
-            ("Live at the peak, by where it was allocated", sites("at_peak", before_the_trace), MOST_SITES),
-            ("Not freed by the end, by where it was allocated", sites("unfreed", ""), MOST_SITES),
+            ("Live at the peak, by where it was allocated", sites("at_peak", before_the_trace), most),
+            ("Not freed by the end, by where it was allocated", sites("unfreed", ""), most),
         ] {
             if let Some(rows) = answer.top(&sql, limit)? {
                 answer.show(heading, &rows, TEXT_WIDTH)?;

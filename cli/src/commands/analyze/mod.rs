@@ -31,9 +31,9 @@ pub enum Command {
 #[command(after_help = "Without a command, it prints the findings on one screen.
 
 Examples:
-  rocpd analyze -i app_results.db
-  rocpd analyze critical-path -i app_results.db --phase decode
-  rocpd analyze what-if -i app_results.db --scale 'gemm*=0.5'")]
+  rocpd analyze app_results.db
+  rocpd analyze critical-path app_results.db --phase decode
+  rocpd analyze what-if app_results.db --scale 'gemm*=0.5'")]
 pub struct Analyze {
     #[command(subcommand)]
     question: Option<Question>,
@@ -45,21 +45,21 @@ pub struct Analyze {
 enum Question {
     /// Who waited for whom: events, barriers and host synchronisation
     #[command(after_help = "Examples:
-  rocpd analyze deps -i app_results.db
-  rocpd analyze deps -i app_results.db --format dot | dot -Tsvg > queues.svg")]
+  rocpd analyze deps app_results.db
+  rocpd analyze deps app_results.db --format dot | dot -Tsvg > queues.svg")]
     Deps(views::View),
     /// The chain of kernels, copies and calls that decided how long the run took
     #[command(after_help = "Examples:
-  rocpd analyze critical-path -i app_results.db
-  rocpd analyze critical-path -i app_results.db --all --format parquet -d results")]
+  rocpd analyze critical-path app_results.db
+  rocpd analyze critical-path app_results.db --all --format parquet -d results")]
     CriticalPath(views::View),
     /// When each queue ran nothing, and what is to blame
     #[command(after_help = "Example:
-  rocpd analyze idle -i app_results.db")]
+  rocpd analyze idle app_results.db")]
     Idle(views::View),
     /// Marker ranges, with the GPU work that was launched in them
     #[command(after_help = "Example:
-  rocpd analyze steps -i app_results.db --all --format csv")]
+  rocpd analyze steps app_results.db --all --format csv")]
     Steps(views::View),
     Operators(operators::Operators),
     Kernels(kernels::Kernels),

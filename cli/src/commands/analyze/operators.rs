@@ -18,8 +18,8 @@ const NUMBERS_WIDTH: usize = 56;
 /// The tree of ranges and operators, with their GPU time and their time on the critical path
 #[derive(Args)]
 #[command(after_help = "Examples:
-  rocpd analyze operators -i trace.json.gz
-  rocpd analyze operators -i app_results.db --format folded | flamegraph.pl > gpu.svg")]
+  rocpd analyze operators trace.json.gz
+  rocpd analyze operators app_results.db --format folded | flamegraph.pl > gpu.svg")]
 pub struct Operators {
     #[command(flatten)]
     common: Common,
@@ -27,12 +27,12 @@ pub struct Operators {
 
 impl Operators {
     pub fn run(self) -> Outcome {
-        let is_folded = self.common.format == Format::Folded;
+        let is_folded = self.common.format() == Format::Folded;
         let trace = if is_folded { self.common.open_for_any_format()? } else { self.common.open()? };
         let mut answer = Answer::about("operator_tree", &self.common, &trace)?;
-        match self.common.format {
+        match self.common.format() {
             Format::Folded => fold(&mut answer)?,
-            CONSOLE => show_tree(&mut answer)?,
+            CONSOLE => show_tree(&mut answer, self.common.most(SCREEN_ROWS))?,
             _ => return answer.write_table(),
         }
         answer.write_text()
@@ -55,7 +55,7 @@ fn fold(answer: &mut Answer<'_>) -> Result<()> {
 }
 
 /// Shows the heaviest nodes. None weighs more than its parent, so they make a tree too.
-fn show_tree(answer: &mut Answer<'_>) -> Result<()> {
+fn show_tree(answer: &mut Answer<'_>, most: usize) -> Result<()> {
     let tree = format!(
         r#"WITH RECURSIVE
            heaviest AS MATERIALIZED (
@@ -64,17 +64,17 @@ fn show_tree(answer: &mut Answer<'_>) -> Result<()> {
                             sum(critical_ns) AS critical_ns, sum(critical_host_ns) AS host_ns,
                             sum(dispatches) AS dispatches
                      FROM operator_tree GROUP BY path)
-               ORDER BY place LIMIT {SCREEN_ROWS}),
+               ORDER BY place LIMIT {most}),
            walk(path, route) AS (
-               SELECT path, printf('%03d', place) FROM heaviest WHERE depth = 0
+               SELECT path, printf('%09d', place) FROM heaviest WHERE depth = 0
                UNION ALL
-               SELECT child.path, route || printf('%03d', place) FROM walk JOIN heaviest AS child
+               SELECT child.path, route || printf('%09d', place) FROM walk JOIN heaviest AS child
                ON child.path = walk.path || ';' || replace(name, ';', ','))
            SELECT printf('%*s', 2 * depth, '') || name AS name, gpu_ns AS GPU_ns, own_ns, dispatches,
                   critical_ns, host_ns AS "of it host_ns"
            FROM walk JOIN heaviest USING (path) ORDER BY route"#
     );
-    let Some(rows) = answer.top(&tree, SCREEN_ROWS)? else { return Ok(()) };
+    let Some(rows) = answer.top(&tree, most)? else { return Ok(()) };
     answer.show("Ranges and operators, each with all that is inside it", &rows, width() - NUMBERS_WIDTH)?;
     if let Some(counts) = answer.top("SELECT count(DISTINCT path) AS nodes FROM operator_tree", 1)?
         && let hidden @ 1.. =

@@ -1,6 +1,7 @@
 //! The flags that every question takes, and where its answer goes.
 
 use std::io::Write;
+use std::num::NonZeroUsize;
 
 use anyhow::Result;
 use clap::Args;
@@ -12,7 +13,7 @@ use rocpd_query::Trace;
 use crate::args::{InputArgs, OutputArgs};
 use crate::exit::wrong_usage;
 use crate::tables::Tables;
-use crate::terminal;
+use crate::{json, terminal};
 
 /// For a console that is not a terminal.
 const PLAIN_WIDTH: usize = 120;
@@ -33,7 +34,10 @@ pub struct Common {
     input: InputArgs,
     /// The result goes to standard output, unless -d or -o is given; dot is for deps, folded for operators
     #[arg(short, long, default_value = "console", ignore_case = true, value_parser = format())]
-    pub format: Format,
+    format: Format,
+    /// Show the N largest entries of each list
+    #[arg(long, value_name = "N")]
+    pub top: Option<NonZeroUsize>,
     /// Count the kernels that match as collectives too; `*`, `?` and `[...]` are wildcards. Repeatable
     #[arg(long, value_name = "PATTERN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     collective: Vec<String>,
@@ -54,15 +58,34 @@ fn format() -> impl TypedValueParser<Value = Format> {
     })
 }
 
+impl Format {
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Table(format) => format.extension(),
+            Self::Dot => "dot",
+            Self::Folded => "folded",
+        }
+    }
+}
+
 impl Common {
+    pub fn format(&self) -> Format {
+        if json::is_on() && !self.output.names_files() { JSON } else { self.format }
+    }
+
+    /// How many entries a list on the screen gets, if it `usually` has so many.
+    pub fn most(&self, usually: usize) -> usize {
+        self.top.map_or(usually, NonZeroUsize::get)
+    }
+
     /// Opens the inputs of a question that has no graph to draw.
     pub fn open(&self) -> Result<Trace> {
-        if self.format == Format::Dot {
+        if self.format() == Format::Dot {
             return Err(wrong_usage(
                 "--format dot draws the queue graph; ask for it with `rocpd analyze deps`",
             ));
         }
-        if self.format == Format::Folded {
+        if self.format() == Format::Folded {
             return Err(wrong_usage(
                 "--format folded is for flame graphs; ask for it with `rocpd analyze operators`",
             ));
@@ -71,6 +94,7 @@ impl Common {
     }
 
     pub fn open_for_any_format(&self) -> Result<Trace> {
+        self.output.notice_other_format([self.format().extension()]);
         self.input.open()
     }
 
@@ -85,9 +109,7 @@ impl Common {
     }
 
     fn files(&self, trace: &Trace) -> Option<(Destination, Staging)> {
-        let is_named = self.output.output_path.is_some() || self.output.output_file.is_some();
-        (is_named && !self.output.is_stdout())
-            .then(|| (self.output.destination("out"), Staging::for_trace(trace)))
+        self.output.names_files().then(|| (self.output.destination("out"), Staging::for_trace(trace)))
     }
 
     /// The writer of a table. On the console, text gets at most `text_width` columns.
@@ -95,8 +117,8 @@ impl Common {
         let (mut options, files) = (TableOptions::default(), self.files(trace));
         (options.raw_text, options.human_units) = (self.raw_text, true);
         (options.text_width, options.title) = (Some(text_width), "rocpd analyze".to_owned());
-        let format = if let Format::Table(format) = self.format { format } else { TableFormat::Console };
-        Tables { format, options, files }
+        let format = if let Format::Table(format) = self.format() { format } else { TableFormat::Console };
+        Tables::new(format, options, files)
     }
 
     /// Writes an answer that is no table. Its file is `<name>_<suffix>.<format>`.
@@ -106,11 +128,7 @@ impl Common {
             out.write_all(text.as_bytes())?;
             return Ok(out.flush()?);
         };
-        let extension = match self.format {
-            Format::Table(format) => format.extension(),
-            Format::Dot => "dot",
-            Format::Folded => "folded",
-        };
+        let extension = self.format().extension();
         let mut file = staging.create(&destination.with_suffix(&format!("{suffix}.{extension}")))?;
         file.write_all(text.as_bytes())?;
         file.finish()?;

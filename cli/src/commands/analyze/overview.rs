@@ -4,7 +4,7 @@ use std::fmt;
 
 use rocpd_analysis::{Overlap, Overview, Problem, Ranks, StepTimes};
 use rocpd_convert::screen::{abbreviate, count, counted};
-use rocpd_query::ShortNames;
+use rocpd_query::{ShortNames, Trace};
 
 use super::output::{CONSOLE, Common, JSON, percent, time, width};
 use super::screen::{LEAST_PERCENT, Screen};
@@ -27,18 +27,21 @@ pub fn run(common: &Common) -> Outcome {
         return Ok(DONE);
     };
     let problems = Problem::in_brief(all.iter().flat_map(|it| &it.problems));
-    if common.format != CONSOLE {
+    // A script that reads the screen still finds them among the notices.
+    if common.format() != CONSOLE || terminal::width().is_none() {
         problems.iter().for_each(|(_, text)| terminal::notice(text));
     }
-    match common.format {
+    match common.format() {
         CONSOLE => {
-            let mut screen = Screen::new(ShortNames::of_trace(&trace)?, longest.active.elapsed_ns);
+            let mut screen =
+                Screen::new(ShortNames::of_trace(&trace)?, longest.active.elapsed_ns, common.top);
             for (_, text) in problems {
                 screen.fact("Problem", [text])?;
                 screen.blank()?;
             }
             ranks.iter().try_for_each(|ranks| job::write(&mut screen, ranks))?;
-            write(&mut screen, longest, all.len(), ranks.as_ref())?;
+            heading(&mut screen, longest, &trace, ranks.as_ref())?;
+            write(&mut screen, longest, all.len())?;
             common.write_text(&trace, "overview", &screen.finish())?;
         }
         JSON => {
@@ -59,10 +62,9 @@ pub fn run(common: &Common) -> Outcome {
     Ok(DONE)
 }
 
-fn write(screen: &mut Screen, it: &Overview, recordings: usize, job: Option<&Ranks>) -> fmt::Result {
+fn write(screen: &mut Screen, it: &Overview, recordings: usize) -> fmt::Result {
     let only_phase = phases::only_phase(it);
     let is_in_phases = only_phase.is_none() && it.kernels > 0 && it.phases.iter().any(|phase| phase.matters);
-    heading(screen, it, recordings, job)?;
     elapsed(screen, it)?;
     screen.fact("Steps", it.steps.iter().map(|steps| describe_steps(steps, is_in_phases)))?;
     gpu_use(screen, it)?;
@@ -79,13 +81,16 @@ fn write(screen: &mut Screen, it: &Overview, recordings: usize, job: Option<&Ran
     next_steps(screen, it, recordings, is_in_phases)
 }
 
-fn heading(screen: &mut Screen, it: &Overview, recordings: usize, job: Option<&Ranks>) -> fmt::Result {
+fn heading(screen: &mut Screen, it: &Overview, trace: &Trace, job: Option<&Ranks>) -> fmt::Result {
+    let (recordings, inputs) = (trace.recordings().len(), trace.inputs());
+    let input = inputs.iter().find(|input| input.recordings().iter().any(|own| own.guid == it.guid));
+    let file = input.and_then(|input| input.path().file_name()).unwrap_or_default().to_string_lossy();
     let without_directory = |command: &str| {
         let program = command.split(' ').next().unwrap_or(command);
         command[program.rfind('/').map_or(0, |slash| slash + 1)..].to_owned()
     };
     let command = it.command.as_deref().filter(|command| !command.is_empty());
-    let command = command.map_or_else(|| format!("recording {}", it.guid), without_directory);
+    let command = command.map_or_else(|| file.into_owned(), without_directory);
     let mut about: Vec<String> = it.rank.iter().map(|rank| format!("rank {rank}")).collect();
     let host = it.hostname.iter().filter(|host| !matches!(host.as_str(), "" | "unknown"));
     about.extend(host.map(|host| format!("on {host}")));
@@ -117,7 +122,7 @@ fn elapsed(screen: &mut Screen, it: &Overview) -> fmt::Result {
         _ if percent(it.startup_ns + it.shutdown_ns, it.elapsed_ns) >= LEAST_PERCENT => {
             format!(": {startup} of start-up, {active} active (the 100% below), {shutdown} of shutdown")
         }
-        _ if it.active.elapsed_ns < it.elapsed_ns => format!(", {active} active (the 100% below)"),
+        _ if active != time(it.elapsed_ns) => format!(", {active} active (the 100% below)"),
         _ => String::new(),
     };
     screen.fact("Elapsed", [time(it.elapsed_ns) + &parts])

@@ -1,5 +1,8 @@
 //! `rocpd analyze ranks`.
 
+use std::cmp::Reverse;
+use std::num::NonZeroUsize;
+
 use anyhow::Result;
 use arrow_array::{Array, RecordBatch};
 use clap::Args;
@@ -28,7 +31,7 @@ const HOSTNAME_WIDTH: usize = 24;
 /// Compare the ranks of a job, and find the one that the others wait for
 #[derive(Args)]
 #[command(after_help = "Example:
-  rocpd analyze ranks -i 'job/*/*_results.db'")]
+  rocpd analyze ranks 'job/*/*_results.db'")]
 pub struct Ranks {
     #[command(flatten)]
     common: Common,
@@ -39,10 +42,10 @@ impl Ranks {
         let trace = self.common.open()?;
         let ranks = self.common.job(&trace)?.keeping_no_graphs().ranks(self.common.step())?;
         let tables = self.common.tables(&trace, HOSTNAME_WIDTH);
-        if self.common.format == CONSOLE {
+        if self.common.format() == CONSOLE {
             let mut text = Vec::new();
             let mut writer = TableWriter::new(TableFormat::Console, &tables.options, &mut text)?;
-            writer.write(&for_screen(&ranks)?)?;
+            writer.write(&for_screen(&ranks, self.common.top)?)?;
             writer.finish()?;
             self.common.write_text(&trace, "ranks", &(String::from_utf8(text)? + &verdict(&ranks)))?;
         } else {
@@ -54,7 +57,13 @@ impl Ranks {
 }
 
 /// Without the columns that are empty. Processes that have no rank go by their pid.
-fn for_screen(ranks: &rocpd_analysis::Ranks) -> Result<RecordBatch> {
+/// A `top` keeps the ranks that made the others wait longest.
+fn for_screen(ranks: &rocpd_analysis::Ranks, top: Option<NonZeroUsize>) -> Result<RecordBatch> {
+    let mut ranks = ranks.clone();
+    if let Some(top) = top {
+        ranks.ranks.sort_by_key(|rank| Reverse(rank.caused_wait_ns));
+        ranks.ranks.truncate(top.get());
+    }
     let table = ranks.table()?;
     let pid = ranks.ranks.iter().any(|rank| rank.rank.is_none()).then_some("pid");
     let places = pid.iter().chain(&SCREEN_COLUMNS).map(|name| table.schema_ref().index_of(name));

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::{self, Write};
+use std::num::NonZeroUsize;
 
 use rocpd_convert::screen::printable;
 use rocpd_query::ShortNames;
@@ -17,13 +18,15 @@ pub struct Screen {
     /// The time that shares are of. Whoever sets it says so on the screen.
     pub base_ns: i64,
     pub width: usize,
+    /// How many entries the user wants in each list.
+    pub top: Option<NonZeroUsize>,
     names: ShortNames,
     text: String,
 }
 
 impl Screen {
-    pub fn new(names: ShortNames, base_ns: i64) -> Self {
-        Self { base_ns, width: width(), names, text: String::new() }
+    pub fn new(names: ShortNames, base_ns: i64, top: Option<NonZeroUsize>) -> Self {
+        Self { base_ns, width: width(), top, names, text: String::new() }
     }
 
     pub fn finish(self) -> String {
@@ -44,10 +47,17 @@ impl Screen {
         format!("{} ({:.1}%)", time(nanoseconds), self.share(nanoseconds))
     }
 
-    /// The first of `items`, and those after it that have a share worth a line.
-    pub fn notable<T>(&self, items: impl Iterator<Item = T>, duration: impl Fn(&T) -> i64) -> Vec<T> {
-        let is_notable =
-            |(place, item): &(usize, T)| *place == 0 || self.share(duration(item)) >= LEAST_PERCENT;
+    /// As many of `items` as the user wants; or else, of the first `most`, one and those with a share worth a line.
+    pub fn notable<T>(
+        &self,
+        items: impl Iterator<Item = T>,
+        most: usize,
+        duration: impl Fn(&T) -> i64,
+    ) -> Vec<T> {
+        let is_notable = |(place, item): &(usize, T)| {
+            *place == 0 || self.top.is_some() || self.share(duration(item)) >= LEAST_PERCENT
+        };
+        let items = items.take(self.top.map_or(most, NonZeroUsize::get));
         items.enumerate().filter(is_notable).map(|(_, item)| item).collect()
     }
 

@@ -8,6 +8,7 @@ use rocpd_convert::screen::count;
 use super::screen::{LEAST_PERCENT, Screen};
 
 const BAR_WIDTH: usize = 20;
+const NOTABLE_UNKNOWN_PERCENT: f64 = 10.0;
 
 /// The causes of idle time, in one line.
 pub fn idle(screen: &mut Screen, time: &Breakdown) -> fmt::Result {
@@ -21,6 +22,9 @@ pub fn path_kinds(screen: &Screen, time: &Breakdown) -> Vec<(i64, String)> {
     let describe = |(kind, duration): (PathKind, i64)| {
         let mut text = kind.describe().to_owned();
         let top = time.path.iter().find(|total| total.kind == kind);
+        if kind == PathKind::Unknown && screen.share(duration) >= NOTABLE_UNKNOWN_PERCENT {
+            text.push_str(": the trace does not show what the work waited for");
+        }
         let is_call = |name: &str| name.starts_with("hip") || name.starts_with("cu");
         if let Some(top) =
             top.filter(|top| matches!(kind, PathKind::Host | PathKind::Sync) && is_call(&top.name))
@@ -43,8 +47,8 @@ pub fn path(screen: &mut Screen, time: &Breakdown) -> fmt::Result {
 }
 
 pub fn kernels(screen: &mut Screen, time: &Breakdown, most: usize) -> fmt::Result {
-    let kernels = time.path.iter().filter(|total| total.kind == PathKind::Kernel).take(most);
-    let kernels = screen.notable(kernels, |kernel| kernel.duration_ns);
+    let kernels = time.path.iter().filter(|total| total.kind == PathKind::Kernel);
+    let kernels = screen.notable(kernels, most, |kernel| kernel.duration_ns);
     screen.title(!kernels.is_empty(), "Top kernels on the critical path")?;
     for kernel in kernels {
         screen.figure(
@@ -57,7 +61,7 @@ pub fn kernels(screen: &mut Screen, time: &Breakdown, most: usize) -> fmt::Resul
 
 /// Several threads and streams wait at once, so waits can add up to more than the run, and get no share.
 pub fn waits(screen: &mut Screen, waits: &[WaitTotal], most: usize) -> fmt::Result {
-    let waits = screen.notable(waits.iter().take(most), |wait| wait.stall_ns);
+    let waits = screen.notable(waits.iter(), most, |wait| wait.stall_ns);
     let is_inferred =
         waits.iter().any(|wait| wait.kind == WaitKind::Event && wait.evidence == Evidence::Inferred);
     let title = "Costliest waits, summed over threads and streams";
@@ -78,7 +82,7 @@ pub fn waits(screen: &mut Screen, waits: &[WaitTotal], most: usize) -> fmt::Resu
 
 pub fn advice(screen: &mut Screen, advice: &[Advice], most: usize) -> fmt::Result {
     screen.title(!advice.is_empty(), "Advice, by the time at stake")?;
-    for advice in advice.iter().take(most) {
+    for advice in advice.iter().take(screen.top.map_or(most, Into::into)) {
         match advice.kind {
             AdviceKind::Leak => screen.line(&format!("{:>10}{:9}", "leak", ""), &advice.finding)?,
             _ => screen.figure(advice.at_stake_ns, &advice.finding)?,

@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use clap::Args;
 use rocpd_analysis::{Tables, Totals};
 use rocpd_convert::{TableFormat, TableWriter, screen};
-use rocpd_query::{Columns, ShortNames, Trace};
+use rocpd_query::{BatchBuilder, Columns, Kind, ShortNames, Trace, Value};
 
 use super::output::{CONSOLE, Common, Format, time, width};
 use super::queue_graph;
@@ -20,7 +20,7 @@ const SCREEN_ROWS: usize = 30;
 #[derive(Args)]
 pub struct View {
     /// Give every row of the table, not totals
-    #[arg(long)]
+    #[arg(long, conflicts_with = "top")]
     all: bool,
     #[command(flatten)]
     common: Common,
@@ -68,7 +68,7 @@ pub const STEPS: Table = Table {
 
 impl View {
     pub fn run(self, table: &Table) -> Outcome {
-        let (rows, notices) = match self.common.format {
+        let (rows, notices) = match self.common.format() {
             Format::Dot if table.name == DEPENDENCIES.name => self.draw()?,
             _ if self.all => self.every_row(table)?,
             _ => self.totals(table)?,
@@ -110,8 +110,8 @@ impl View {
     fn totals(&self, table: &Table) -> Result<(u64, Vec<String>)> {
         let trace = self.common.open()?;
         let Totals { table: all, mut notices, .. } = (table.totals)(&trace)?;
-        let is_screen = self.common.format == CONSOLE;
-        let shown = if is_screen { all.num_rows().min(SCREEN_ROWS) } else { all.num_rows() };
+        let is_screen = self.common.format() == CONSOLE;
+        let shown = all.num_rows().min(self.common.most(if is_screen { SCREEN_ROWS } else { usize::MAX }));
         let (show, text_width) = self.presenter(table, &trace)?;
         let batch = show(all.slice(0, shown))?;
         let (tables, suffix) = (self.common.tables(&trace, text_width), format!("{}_summary", table.name));
@@ -129,11 +129,14 @@ impl View {
         } else {
             tables.one(Some(&suffix), |rows| rows(batch))?;
         }
-        if shown < all.num_rows() {
+        if shown < all.num_rows() && self.common.top.is_none() {
             let hidden = (all.num_rows() - shown) as u64;
             let (rest, verb) =
                 (screen::counted(hidden, "smaller group"), if hidden == 1 { "is" } else { "are" });
-            notices.insert(0, format!("{rest} {verb} not shown; any other --format has them all"));
+            notices.insert(
+                0,
+                format!("{rest} {verb} not shown; --top shows more, and any other --format has them all"),
+            );
         }
         Ok((shown as u64, notices))
     }
@@ -144,11 +147,15 @@ impl View {
         table: &Table,
         trace: &Trace,
     ) -> Result<(impl Fn(RecordBatch) -> Result<RecordBatch>, usize)> {
-        let has_names = self.common.format == CONSOLE && table.names_kernels;
+        let has_names = self.common.format() == CONSOLE && table.names_kernels;
         let names = has_names.then(|| ShortNames::of_trace(trace)).transpose()?;
-        let show = move |batch| match &names {
-            Some(names) => Ok(names.shorten(&batch, |column| column.ends_with("name"))?),
-            None => Ok(batch),
+        let needs_origin = self.all && self.common.format() == CONSOLE;
+        let origin = if needs_origin { trace.bounds()?.map(|span| span.start) } else { None };
+        let show = move |mut batch| {
+            if let Some(names) = &names {
+                batch = names.shorten(&batch, |column| column.ends_with("name"))?;
+            }
+            origin.map_or_else(|| Ok(batch.clone()), |origin| since(origin, &batch))
         };
         // A range's name has no short form, and what tells it from others may be anywhere in it.
         Ok((show, if table.names_kernels { ShortNames::WIDTH } else { width() }))
@@ -168,4 +175,21 @@ fn narrowed(totals: &RecordBatch) -> Result<RecordBatch> {
         Some((heading, column.clone(), true))
     });
     Ok(RecordBatch::try_from_iter_with_nullable(columns)?)
+}
+
+/// With each instant as the time since `origin`, in the form that `--start` takes.
+fn since(origin: i64, rows: &RecordBatch) -> Result<RecordBatch> {
+    let fields = rows.schema_ref().fields().iter().map(|field| field.name().as_str());
+    let columns = fields.zip(rows.columns()).map(|(name, column)| {
+        if !["start", "end", "enqueue", "gpu_start", "gpu_end"].contains(&name) {
+            return Ok((name, column.clone(), true));
+        }
+        let mut texts = BatchBuilder::with_columns([(name, Kind::Text)]);
+        for time in rows.integers(name)? {
+            let text = time.map(|time| format!("{:.6}ms", time.saturating_sub(origin) as f64 / 1e6));
+            texts.push([text.as_deref().map_or(Value::Null, Value::Text)]);
+        }
+        Ok((name, texts.finish()?.column(0).clone(), true))
+    });
+    Ok(RecordBatch::try_from_iter_with_nullable(columns.collect::<Result<Vec<_>>>()?)?)
 }

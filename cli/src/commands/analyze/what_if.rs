@@ -61,9 +61,10 @@ impl WhatIf {
         }
         (changes.rank, changes.step) = (self.rank, self.common.step().map(str::to_owned));
         let answer = self.common.job(&trace)?.keeping_no_graphs().what_if(&changes)?;
-        match self.common.format {
+        match self.common.format() {
             CONSOLE => {
-                let mut screen = Screen::new(ShortNames::of_trace(&trace)?, answer.predicted_ns);
+                let mut screen =
+                    Screen::new(ShortNames::of_trace(&trace)?, answer.predicted_ns, self.common.top);
                 write_changes(&mut screen, &answer, &changes)?;
                 write_prediction(&mut screen, &answer)?;
                 self.common.write_text(&trace, "what_if", &screen.finish())?;
@@ -110,13 +111,13 @@ fn write_prediction(screen: &mut Screen, it: &rocpd_analysis::WhatIf) -> fmt::Re
         let change = difference(step.measured_ns, step.predicted_ns);
         screen.line("Each step  ", &format!("{before}{phase} → {after}: {change}"))?;
     }
-    screen.title(!it.bound_by.is_empty(), "What would bound it then, as shares of the predicted time")?;
-    for part in screen.notable(it.bound_by.iter().take(TOP_BOUNDS), |part| part.duration_ns) {
+    screen.title(!it.bound_by.is_empty(), "What would bound it then, along the new critical path")?;
+    for part in it.bound_by.iter().take(screen.top.map_or(TOP_BOUNDS, Into::into)) {
         let text = match part.kind {
             PathKind::Kernel => screen.name(&part.name).into_owned(),
             kind => format!("{} ({})", part.name, kind.describe()),
         };
-        screen.figure(part.duration_ns, &text)?;
+        screen.sum(part.duration_ns, &text)?;
     }
     Ok(())
 }

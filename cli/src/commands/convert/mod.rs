@@ -2,7 +2,8 @@
 
 mod timelines;
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use rocpd_convert::{CsvOptions, Destination, ExportFormat, Staging, Written};
@@ -10,13 +11,13 @@ use rocpd_convert::{CsvOptions, Destination, ExportFormat, Staging, Written};
 use self::timelines::TimelineArgs;
 use crate::args::{InputArgs, Layout, NamingArgs, OutputArgs};
 use crate::exit::{DONE, Outcome, wrong_usage};
-use crate::terminal;
+use crate::{json, terminal};
 
 /// Write a trace as CSV, Parquet, Arrow, Perfetto or OTF2 files
 #[derive(Args)]
 #[command(after_help = "Examples:
-  rocpd convert -i app_results.db -f csv parquet -d exports
-  rocpd convert -i 'ranks/*.db' -f pftrace --start 40% --end 45%")]
+  rocpd convert app_results.db -f csv parquet -d exports
+  rocpd convert ranks/ -f pftrace --start 34ms --end 40ms")]
 pub struct Convert {
     #[command(flatten)]
     input: InputArgs,
@@ -63,6 +64,30 @@ enum Format {
     Otf2,
 }
 
+impl Format {
+    fn extension(self) -> &'static str {
+        ["csv", "parquet", "arrow", "pftrace", "otf2"][self as usize]
+    }
+}
+
+/// `-f` takes any number of formats, so in `convert -f csv app.db` it would take the input too.
+pub fn mark_inputs_after_formats(args: &mut Vec<OsString>) {
+    let place_of = |flags: [&str; 2]| args.iter().position(|word| flags.iter().any(|flag| word == flag));
+    if args.get(1).is_none_or(|word| word != "convert") || place_of(["-i", "--input"]).is_some() {
+        return;
+    }
+    let Some(flag) = place_of(["-f", "--output-format"]) else { return };
+    let is_format = |word: &&OsString| Format::from_str(&word.to_string_lossy(), true).is_ok();
+    let after = flag + 1 + args[flag + 1..].iter().take_while(is_format).count();
+    let is_path = |word: &OsString| {
+        let text = word.to_string_lossy();
+        !text.starts_with('-') && (text.contains(['.', '/', '*']) || Path::new(word).exists())
+    };
+    if after > flag + 1 && args.get(after).is_some_and(is_path) {
+        args.insert(after, "-i".into());
+    }
+}
+
 impl Convert {
     pub fn run(mut self) -> Outcome {
         self.output_format.sort();
@@ -75,6 +100,7 @@ impl Convert {
         if self.dataset.is_some() && !self.output_format.contains(&Format::Parquet) {
             return Err(wrong_usage("--dataset needs -f parquet"));
         }
+        self.output.notice_other_format(self.output_format.iter().map(|format| format.extension()));
         let job = rocpd_analysis::Job::of(&self.input.open()?);
         let trace = job.with_tables();
         let (staging, mut written) = (Staging::for_trace(&trace), Written::default());
@@ -89,6 +115,7 @@ impl Convert {
         let paths = staging.commit()?;
         match &self.dataset {
             Some(dataset) => {
+                json::add_files(&paths);
                 terminal::say(format_args!("Exported {} files to: {}", paths.len(), dataset.display()))
             }
             None => terminal::exported(&paths),

@@ -9,7 +9,7 @@ use crate::exit::Outcome;
 
 /// Join databases into one file, by default merged.db
 #[derive(Args)]
-#[command(after_help = "Example:\n  rocpd merge -i 'ranks/*.db' -o job -d .")]
+#[command(after_help = "Example:\n  rocpd merge 'ranks/*.db' -o job -d .")]
 pub struct Merge {
     #[command(flatten)]
     input: InputArgs,

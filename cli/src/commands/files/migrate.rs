@@ -1,25 +1,22 @@
 //! `rocpd migrate`.
 
-use std::path::PathBuf;
-
-use clap::{ArgAction, Args};
+use clap::Args;
 use rocpd_query::{OpenOptions, Trace};
 use rocpd_schema::SchemaVersion;
 
 use super::{database_path, report};
-use crate::args::OutputArgs;
+use crate::args::{OutputArgs, Paths};
 use crate::exit::Outcome;
 use crate::progress;
 
 /// Upgrade a database to a later schema, or import another kind of trace; by default as migrated.db
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  rocpd migrate -i old_results.db -o new -d .\n  rocpd migrate -i trace.rpd -o trace -d . --to 3.0.3"
+    after_help = "Examples:\n  rocpd migrate old_results.db -o new -d .\n  rocpd migrate trace.rpd -o trace -d . --to 3.0.3"
 )]
 pub struct Migrate {
-    /// Databases, PyTorch traces, CSV sets or .rpd files; several become one file
-    #[arg(short, long, value_name = "PATH", required = true, num_args = 1.., action = ArgAction::Set)]
-    input: Vec<PathBuf>,
+    #[command(flatten)]
+    paths: Paths,
     /// The schema version to reach [default: the newest]
     #[arg(long, value_name = "VERSION", value_parser = known_version)]
     to: Option<SchemaVersion>,
@@ -32,7 +29,7 @@ impl Migrate {
         let target = database_path(&self.output, "migrated")?;
         let mut options = OpenOptions::default();
         options.monitor = progress::monitor();
-        let trace = Trace::open_with(&self.input, options)?;
+        let trace = Trace::open_with(self.paths.all()?, options)?;
         report(rocpd_files::migrate(&trace, self.to, &target), "Migrated to")
     }
 }

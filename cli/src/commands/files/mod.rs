@@ -12,7 +12,7 @@ use rocpd_files::Written;
 
 use crate::args::OutputArgs;
 use crate::exit::{DONE, Outcome, wrong_usage};
-use crate::terminal;
+use crate::{json, terminal};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -38,6 +38,7 @@ fn database_path(output: &OutputArgs, default_name: &str) -> anyhow::Result<Path
     if output.is_stdout() {
         return Err(wrong_usage("a database cannot go to standard output; give -o a name"));
     }
+    output.notice_other_format(["db"]);
     Ok(output.destination(default_name).with_extension("db"))
 }
 
@@ -48,6 +49,7 @@ fn report(written: rocpd_files::Result<Written>, words: &str) -> Outcome {
         other => other.into(),
     })?;
     written.notices.iter().for_each(terminal::notice);
+    json::add_files(std::slice::from_ref(&written.path));
     terminal::say(format_args!("{words}: {}", written.path.display()));
     Ok(DONE)
 }

@@ -2,22 +2,21 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgAction, Args};
+use clap::Args;
 use rocpd_files::{PackageOptions, Placement};
 
 use super::report;
+use crate::args::Paths;
 use crate::exit::Outcome;
 use crate::progress;
 
 /// List databases in an index.yaml, or gather them in a .rpdb folder
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  rocpd package -i 'ranks/*/*.db' -d job -c --copy\n  rocpd summary -i job.rpdb"
-)]
+#[command(mut_arg("traces", |arg| arg.help("Databases, patterns, directories, .rpdb folders or index.yaml files")))]
+#[command(after_help = "Example:\n  rocpd package 'ranks/*/*.db' -d job -c --copy\n  rocpd summary job.rpdb")]
 pub struct Package {
-    /// Databases, patterns, directories, .rpdb folders or index.yaml files
-    #[arg(short, long, value_name = "PATH", required = true, num_args = 1.., action = ArgAction::Set)]
-    input: Vec<PathBuf>,
+    #[command(flatten)]
+    paths: Paths,
     /// Write NAME.rpdb/index.yaml [default: ./index.yaml, or with -c a folder named after the time]
     #[arg(short = 'd', long, value_name = "NAME")]
     output_path: Option<PathBuf>,
@@ -37,6 +36,6 @@ impl Package {
             (false, false) => Placement::InPlace,
         };
         let options = PackageOptions { folder: self.output_path, placement, monitor: progress::monitor() };
-        report(rocpd_files::package(&self.input, &options), "rocPD package created at")
+        report(rocpd_files::package(&self.paths.all()?, &options), "rocPD package created at")
     }
 }

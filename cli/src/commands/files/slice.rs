@@ -11,8 +11,8 @@ use crate::exit::Outcome;
 
 /// Write a time window or one marker range as a small database, by default slice.db
 #[derive(Args)]
-#[command(after_help = "Examples:\n  rocpd slice -i app_results.db --start 40% --end 41%\n  \
-                  rocpd slice -i app_results.db --marker step --occurrence 3 --redact -o bug -d .")]
+#[command(after_help = "Examples:\n  rocpd slice app_results.db --start 40% --end 41%\n  \
+                  rocpd slice app_results.db --marker step --occurrence 3 --redact -o bug -d .")]
 pub struct Slice {
     #[command(flatten)]
     input: InputArgs,
@@ -20,7 +20,7 @@ pub struct Slice {
     #[arg(long, value_name = "MESSAGE", help_heading = "Time window")]
     #[arg(conflicts_with_all = ["start", "end", "start_marker", "end_marker"])]
     marker: Option<String>,
-    /// Which of each process's ranges with that message, counting from 1
+    /// Which of each process's ranges with that message, counting from 1; the column steps.occurrence counts from 0, so add 1 to it
     #[arg(long, value_name = "N", help_heading = "Time window", requires = "marker")]
     occurrence: Option<NonZeroUsize>,
     /// Remove host names, user names, paths, command arguments and the environment

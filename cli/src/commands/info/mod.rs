@@ -13,13 +13,11 @@ pub use self::views::describe_views;
 use crate::args::{InputArgs, table_format};
 use crate::exit::{DONE, Outcome};
 use crate::tables::Tables;
-use crate::terminal;
+use crate::{json, terminal};
 
 /// Show what a trace holds
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  rocpd info -i app_results.db\n  rocpd info -i app_results.db --views kernels"
-)]
+#[command(after_help = "Examples:\n  rocpd info app_results.db\n  rocpd info app_results.db --views kernels")]
 pub struct Info {
     #[command(flatten)]
     input: InputArgs,
@@ -34,9 +32,9 @@ pub struct Info {
 impl Info {
     pub fn run(self) -> Outcome {
         let trace = rocpd_analysis::with_tables(self.input.open()?);
-        let tables = Tables { format: self.format, options: TableOptions::default(), files: None };
+        let tables = Tables::new(self.format, TableOptions::default(), None);
         let mut out = terminal::stdout();
-        match (&self.views, self.format) {
+        match (&self.views, json::on_stdout(self.format)) {
             (Some(views), TableFormat::Console) => describe_views(&trace, views, &mut out)?,
             (Some(views), _) => _ = tables.one(None, |rows| rows(columns_table(&trace, views)?))?,
             (None, TableFormat::Console) => {

@@ -13,13 +13,13 @@ use rocpd_query::{Parameters, Session, read_text_file};
 use crate::args::{InputArgs, NamingArgs, OutputArgs, table_format};
 use crate::exit::{DONE, Outcome, wrong_usage};
 use crate::tables::Tables;
-use crate::terminal;
+use crate::{json, terminal};
 
 /// Run SQL over a trace; with no query, open a SQL shell
 #[derive(Args)]
 #[command(after_help = "Examples:
-  rocpd query -i app_results.db --query 'SELECT * FROM top_kernels LIMIT 5'
-  rocpd query -i ranks/ --query 'SELECT * FROM dependencies' --format csv -o -
+  rocpd query app_results.db --query 'SELECT * FROM top_kernels LIMIT 5'
+  rocpd query ranks/ --query 'SELECT * FROM dependencies' --format csv -o -
 `rocpd info --views` lists the tables and their columns.")]
 pub struct Query {
     #[command(flatten)]
@@ -57,7 +57,8 @@ impl Query {
                 "rocpd sends no mail; write the file, then run `mail -s SUBJECT -A FILE ADDRESS`",
             ));
         }
-        let is_shell = self.query.is_none() && io::stdin().is_terminal() && io::stdout().is_terminal();
+        let is_shell =
+            self.query.is_none() && !json::is_on() && io::stdin().is_terminal() && io::stdout().is_terminal();
         let script = self.script.as_deref().map(read_text_file).transpose()?;
         let query = match self.query.as_deref() {
             Some("-") => Some(read_text_file("/dev/stdin".as_ref())?),
@@ -81,12 +82,13 @@ impl Query {
         }
         let Some(query) = query else { return shell::run(&trace, &session, options) };
         options.title = query.trim().to_owned();
-        let to_files = self.format != TableFormat::Console && !self.output.is_stdout();
+        self.output.notice_other_format([self.format.extension()]);
+        let to_files = self.output.writes_file(self.format);
         let inputs = (trace.inputs().into_iter().map(|input| input.path()))
             .chain(self.script.as_deref())
             .chain(self.template_path.as_deref());
         let files = to_files.then(|| (self.output.destination("out"), Staging::new(inputs)));
-        let tables = Tables { format: self.format, options, files };
+        let tables = Tables::new(self.format, options, files);
         if tables.one(None, |rows| session.query(&query, Parameters::None, rows))?.rows == 0 {
             terminal::say(format_args!("No results found for query: {}", query.trim()));
         }

@@ -82,7 +82,7 @@ impl Shell<'_> {
             [".format" | ".mode", format] => self.format = format.parse()?,
             [command, ..] if command.starts_with('.') => bail!("{entry} is not a command; .help lists them"),
             _ => {
-                let tables = Tables { format: self.format, options: self.options.clone(), files: None };
+                let tables = Tables::new(self.format, self.options.clone(), None);
                 let rows = tables.one(None, |rows| self.session.query(entry, Parameters::None, rows))?.rows;
                 terminal::say(format_args!("({})", screen::counted(rows, "row")));
             }

@@ -24,6 +24,15 @@ pub struct SidesArgs {
 }
 
 impl SidesArgs {
+    pub fn are_given(&self) -> bool {
+        !self.base.is_empty()
+    }
+
+    /// One trace on each side.
+    pub fn of_pair(base: &Path, new: &Path) -> Self {
+        Self { base: vec![base.to_owned()], new: vec![new.to_owned()] }
+    }
+
     /// The base side and the new one, each with the window applied.
     pub fn open(&self, read: &ReadArgs) -> Result<[Trace; 2]> {
         Ok([read.open(&self.base)?, read.open(&self.new)?])

@@ -1,6 +1,8 @@
 //! `rocpd diff`.
 
-use clap::Args;
+use std::path::PathBuf;
+
+use clap::{ArgAction, Args};
 use rocpd_convert::Staging;
 use rocpd_query::Trace;
 
@@ -11,11 +13,14 @@ use crate::exit::Outcome;
 
 /// Compare two runs, and exit with 3 if the new one is slower beyond noise
 #[derive(Args)]
-#[command(mut_arg("base", |arg| arg.required(true)), mut_arg("new", |arg| arg.required(true)))]
+#[command(mut_arg("base", |arg| arg.required_unless_present("pair")))]
 #[command(after_help = "Examples:
-  rocpd diff --base main.db --new branch.db
+  rocpd diff main.db branch.db
   rocpd diff --base main/*.db --new branch/*.db --budgets budgets.toml -f md junit -d report")]
 pub struct Diff {
+    /// The trace before and the trace after; each may be a directory or a quoted pattern
+    #[arg(value_names = ["BASE", "NEW"], num_args = 2, action = ArgAction::Set, conflicts_with_all = ["base", "new"])]
+    pair: Vec<PathBuf>,
     #[command(flatten)]
     sides: SidesArgs,
     #[command(flatten)]
@@ -31,7 +36,8 @@ pub struct Diff {
 impl Diff {
     pub fn run(self) -> Outcome {
         let (outputs, gate) = (self.publish.outputs("diff")?, self.gate.gate()?);
-        let traces @ [base, new] = &self.sides.open(&self.read)?;
+        let sides = if let [base, new] = &self.pair[..] { SidesArgs::of_pair(base, new) } else { self.sides };
+        let traces @ [base, new] = &sides.open(&self.read)?;
         let comparison = rocpd_regression::diff(base, new, &self.sampling.sampling(&self.read), &gate)?;
         let inputs = traces.iter().flat_map(Trace::inputs).map(|input| input.path());
         outputs.publish(

@@ -12,10 +12,10 @@ use super::publish::PublishArgs;
 use crate::args::{InputArgs, OutputArgs, table_format};
 use crate::exit::{DONE, Outcome};
 use crate::tables::Tables;
-use crate::terminal;
+use crate::{json, terminal};
 
 pub const EXAMPLES: &str = "Examples:
-  rocpd history add -i app_results.db --commit 1a2b3c4 --branch main
+  rocpd history add app_results.db --commit 1a2b3c4 --branch main
   rocpd history check";
 
 #[derive(Subcommand)]
@@ -45,7 +45,7 @@ struct Folder {
 /// Measure a run, keep its metrics and print its id. Adding it again changes nothing
 #[derive(Args)]
 #[command(after_help = "Example:
-  rocpd history add -i ranks/ --commit \"$(git rev-parse HEAD)\" --branch main --label gpu=mi300x")]
+  rocpd history add ranks/ --commit \"$(git rev-parse HEAD)\" --branch main --label gpu=mi300x")]
 pub struct Add {
     #[command(flatten)]
     folder: Folder,
@@ -81,7 +81,10 @@ impl Add {
             terminal::notice(format_args!("{} has this run already", self.folder.history.display()));
         }
         let mut out = terminal::stdout();
-        writeln!(out, "{}", added.run.id)?;
+        match json::is_on() {
+            true => writeln!(out, "{}", serde_json::json!({"id": added.run.id, "is_new": added.is_new}))?,
+            false => writeln!(out, "{}", added.run.id)?,
+        }
         out.flush()?;
         Ok(DONE)
     }
@@ -115,10 +118,12 @@ impl List {
         let table = runs_table(&runs[self.last.map_or(0, |last| runs.len().saturating_sub(last))..])?;
         let mut options = TableOptions::default();
         (options.human_units, options.title) = (true, "rocpd history".to_owned());
-        let is_named = self.output.output_file.is_some() || self.output.output_path.is_some();
-        let files = (is_named && !self.output.is_stdout())
+        self.output.notice_other_format([self.format.extension()]);
+        let files = self
+            .output
+            .names_files()
             .then(|| (self.output.destination("history"), Staging::new([&self.folder.history])));
-        Tables { format: self.format, options, files }.one(None, |rows| rows(table))?;
+        Tables::new(self.format, options, files).one(None, |rows| rows(table))?;
         Ok(DONE)
     }
 }

@@ -8,8 +8,9 @@ use clap::{Args, ValueEnum};
 use rocpd_convert::{Destination, Staging};
 use rocpd_regression::{self as regression, Render};
 
+use crate::args::notice_other_format;
 use crate::exit::{DONE, FAILED, Outcome, wrong_usage};
-use crate::terminal;
+use crate::{json, terminal};
 
 /// The command ran, and found a regression.
 const REGRESSION: u8 = 3;
@@ -72,6 +73,7 @@ impl PublishArgs {
             };
             formats.push(*Format::value_variants().iter().find(fits).unwrap_or(&Format::Console));
         }
+        notice_other_format(name, formats.iter().map(|format| format.extension()));
         let require_verdict = self.require_verdict;
         let directory = self.output_path.clone().unwrap_or_default();
         let to_stdout = name == Some("-") || name.is_none() && self.output_path.is_none();
@@ -118,7 +120,10 @@ impl Outputs {
         }
         terminal::exported(&staging.commit()?);
         let mut out = terminal::stdout();
-        match out.write_all(render(self.stdout)?.as_bytes()).and_then(|()| out.flush()) {
+        match out
+            .write_all(render(if json::is_on() { Format::Json } else { self.stdout })?.as_bytes())
+            .and_then(|()| out.flush())
+        {
             // A reader that leaves early is no failure, but neither may it open the gate.
             Err(error) if !terminal::is_pipe_closed() => Err(error.into()),
             _ if outcome == regression::Outcome::Regression => Ok(REGRESSION),
