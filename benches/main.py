@@ -16,6 +16,8 @@ PARTS = [
     "shapes",
     "large",
     "counters",
+    "analysis",
+    "ranks",
     "imports",
     "capture",
 ]

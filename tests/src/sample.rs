@@ -10,6 +10,7 @@ use std::path::Path;
 
 use rocpd_schema::ids::StackId;
 use rocpd_schema::{Guid, SchemaVersion};
+use serde_json::json;
 
 use crate::{Kernel, TraceBuilder, TraceOptions};
 
@@ -28,8 +29,13 @@ pub fn write_samples(directory: &Path) {
     for (seed, name, gemm_factor) in [(1, "sample.db", 1.0), (2, "sample-slower.db", 1.15)] {
         let _ = std::fs::remove_file(directory.join(name));
         let guid = Guid::from_bits(0x0000_0001_5a3b_7000_8000_0000_0000_0000 + u128::from(seed));
-        let options =
-            TraceOptions { version: SchemaVersion::V3_0_4, guid, pid: 4242, ..TraceOptions::default() };
+        let options = TraceOptions {
+            version: SchemaVersion::V3_0_4,
+            guid,
+            pid: 4242,
+            gpu_properties: json!({"cu_count": 304}),
+            ..TraceOptions::default()
+        };
         let trace = TraceBuilder::create(&directory.join(name), options);
         Program { trace, noise: seed, host: 1_000_000_000, busy_until: [0; 4] }.run(gemm_factor);
     }
@@ -106,7 +112,10 @@ impl Program {
     fn launch(&mut self, stream: usize, name: &str, microseconds: f64) {
         let (call, start) = self.call("hipLaunchKernel", stream, &[]);
         self.busy_until[stream] = start + self.about(microseconds);
-        let kernel = Kernel { grid: [1 << 20, 1, 1], ..Kernel::new(name, start..self.busy_until[stream]) };
+        // Together they leave room on the GPU, as their times here do not depend on each other.
+        let workgroups = if name.starts_with("nccl") { 32 } else { 256 };
+        let kernel =
+            Kernel { grid: [256 * workgroups, 1, 1], ..Kernel::new(name, start..self.busy_until[stream]) };
         self.trace.kernel(kernel.on(stream as i64, stream as i64).launched_by(call));
     }
 

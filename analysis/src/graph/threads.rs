@@ -12,6 +12,7 @@ use rocpd_query::Span;
 
 use crate::ids::*;
 use crate::model::program::Program;
+use crate::model::records::Call;
 use crate::time::MICROSECOND;
 
 /// A thread that pauses for less than this has hardly slept.
@@ -75,11 +76,18 @@ impl Threads {
         if self.next_starts.is_empty() || paused.is_some_and(|since| call.start - since < SHORTEST_PAUSE_NS) {
             return None;
         }
+        // Threads that feed one stream of their own making have to agree on an order.
+        let takes_turns = |other: &Call| {
+            call.stream.is_some_and(|stream| other.stream == Some(stream) && !program.streams[stream].is_null)
+        };
         let wakes = |&other: &CallId| {
             let (thread, delay) = (calls[other].thread, call.start - calls[other].end);
             let quiet = self.next_starts[other] - call.start;
-            let is_handoff =
-                |since: i64| delay <= (call.start - since) / 2 && quiet / 2 >= delay.max(SHORTEST_PAUSE_NS);
+            let is_handoff = |since: i64| {
+                let is_prompt =
+                    delay <= (call.start - since) / 2 && quiet / 2 >= delay.max(SHORTEST_PAUSE_NS);
+                is_prompt || calls[other].start > since && takes_turns(&calls[other])
+            };
             thread != call.thread
                 && self.drives_gpu[thread]
                 && delay >= 0

@@ -4,6 +4,7 @@ use rocpd_query::Span;
 
 use crate::Analysis;
 use crate::ids::*;
+use crate::model::vocabulary::is_whole_step;
 use crate::questions::path::{Activity, Label, Segment};
 
 /// A span in which the site changes more often than this is judged by so many instants instead.
@@ -76,9 +77,10 @@ impl Analysis {
     pub(crate) fn describe_site(&self, site: Option<SiteId>) -> Option<String> {
         let file = self.file_of(site).and_then(|file| file.rsplit('/').next());
         let line = file.zip(self.line_of(site)).map(|(file, line)| format!("{file}:{line}"));
+        let range = self.range_family_of(site).filter(|family| !is_whole_step(family));
         match (self.called_operator_of(site), line) {
             (Some(operator), Some(line)) => Some(format!("{operator} at {line}")),
-            (operator, line) => line.or(operator.or(self.range_family_of(site)).map(str::to_owned)),
+            (operator, line) => line.or(operator.or(range).map(str::to_owned)),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Scans the dispatches of one recording into a profile of each kernel.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 
 use arrow_array::{Array, RecordBatch};
@@ -49,8 +49,8 @@ pub struct KernelProfile {
 type Resources = [Option<i64>; RESOURCES.len()];
 
 impl KernelProfile {
-    /// The slowest rank sets the pace. A collective, though, also waits for the others, and does so
-    /// longer when its own rank gets faster: there the quickest rank shows what the transfer costs.
+    /// The slowest rank sets the pace. A collective that could not be matched, though, also waits for
+    /// the others, and longer when its own rank gets faster: there the quickest rank shows what the transfer costs.
     pub fn add_rank(&mut self, rank: Self, is_collective: bool) {
         self.count += rank.count;
         self.total_ns += rank.total_ns;
@@ -95,10 +95,17 @@ struct Dispatch {
 
 impl KernelScan {
     /// `other_phases` lie within the warm-up and are none: a kernel that runs only there is kept.
-    pub fn of(rank: &Timeline, warmup: Warmup, other_phases: &[Span], with_progress: bool) -> Result<Self> {
+    /// `waits` has, by their ids, how long collectives waited for other ranks, which is not their own time.
+    pub fn of(
+        rank: &Timeline,
+        waits: Option<&HashMap<i64, i64>>,
+        warmup: Warmup,
+        other_phases: &[Span],
+        with_progress: bool,
+    ) -> Result<Self> {
         let mut kernels = BTreeMap::<KernelKey, (Resources, Vec<Dispatch>)>::new();
         let columns = [&["id", "name", "dispatch_id", "start", "end"][..], &SIZES, &RESOURCES].concat();
-        let sort_out = |batch| sort_out(&batch, &rank.suspect_kernels);
+        let sort_out = |batch| sort_out(&batch, &rank.suspect_kernels, waits);
         rank.recording.scan("kernels").columns(&columns).run(sort_out, |found| {
             for (key, resources, more) in found {
                 kernels.entry(key).or_insert((resources, Vec::new())).1.extend(more);
@@ -127,7 +134,11 @@ pub fn plain_name(name: &str) -> String {
     demangle(name.strip_suffix(" [clone .kd]").unwrap_or(name)).into_owned()
 }
 
-fn sort_out(batch: &RecordBatch, suspects: &[i64]) -> Result<Vec<(KernelKey, Resources, Vec<Dispatch>)>> {
+fn sort_out(
+    batch: &RecordBatch,
+    suspects: &[i64],
+    waits: Option<&HashMap<i64, i64>>,
+) -> Result<Vec<(KernelKey, Resources, Vec<Dispatch>)>> {
     let numbers = |column| Ok::<_, Error>(&batch.integers(column)?.values()[..]);
     let (names, ids, starts, ends) =
         (batch.texts("name")?, numbers("dispatch_id")?, numbers("start")?, numbers("end")?);
@@ -141,7 +152,8 @@ fn sort_out(batch: &RecordBatch, suspects: &[i64]) -> Result<Vec<(KernelKey, Res
         let [grid, workgroup] = [[0, 1, 2], [3, 4, 5]].map(|axes| axes.map(|axis| sizes[axis][row]));
         let (_, dispatches) =
             groups.entry((names.key(row), Launch { grid, workgroup })).or_insert((row, Vec::new()));
-        dispatches.push(Dispatch { id: ids[row], start: starts[row], end: ends[row] });
+        let wait = waits.and_then(|waits| waits.get(&rows[row]).copied()).unwrap_or(0);
+        dispatches.push(Dispatch { id: ids[row], start: starts[row] + wait, end: ends[row] });
     }
     let mut plain = FxHashMap::default();
     let named = |((key, launch), (row, dispatches))| {

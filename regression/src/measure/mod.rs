@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use kernels::{KernelKey, KernelProfile, RESOURCES};
 pub use phases::PhaseTimes;
-use rocpd_analysis::Problem;
+use rocpd_analysis::{Problem, Ranks};
 use rocpd_query::{Trace, in_order};
 pub use timeline::Part;
 
@@ -146,7 +146,9 @@ pub fn measure<const N: usize>(traces: [&Trace; N], sampling: &Sampling) -> Resu
 }
 
 fn repeat(ranks: &[Timeline], plan: &Plan) -> Result<Repeat> {
-    let slowest = slowest(ranks, plan);
+    let (job, waits) = Ranks::with_waits(ranks.iter().filter_map(|rank| rank.profile.clone()).collect());
+    let straggler = job.straggler.map(|place| &*job.ranks[place].guid);
+    let slowest = slowest(ranks, plan, straggler);
     let (mut kernels, mut progress) = (BTreeMap::<KernelKey, KernelProfile>::new(), Vec::new());
     let mut phases = Vec::new();
     let other_phases = |rank: &Timeline| match plan.per_step {
@@ -158,7 +160,7 @@ fn repeat(ranks: &[Timeline], plan: &Plan) -> Result<Repeat> {
             Some(steps) => Warmup::Until(steps.start_after(plan.warmup_steps)),
             None => Warmup::Dispatches(plan.warmup_dispatches),
         };
-        KernelScan::of(rank, warmup, &other_phases(rank), std::ptr::eq(rank, slowest))
+        KernelScan::of(rank, waits.get(rank.guid()), warmup, &other_phases(rank), std::ptr::eq(rank, slowest))
     };
     in_order(ranks, scan, |scan| {
         progress.extend(scan.progress);
@@ -198,8 +200,8 @@ fn repeat(ranks: &[Timeline], plan: &Plan) -> Result<Repeat> {
     })
 }
 
-/// Ranks that keep in step all take as long. Of those, the one that waits least holds up the rest.
-fn slowest<'a>(ranks: &'a [Timeline], plan: &Plan) -> &'a Timeline {
+/// Ranks that keep in step all take as long. Of those, the `straggler` holds up the rest, or else the one that waits least.
+fn slowest<'a>(ranks: &'a [Timeline], plan: &Plan, straggler: Option<&str>) -> &'a Timeline {
     const IN_STEP: f64 = 0.99;
     let pace = |rank: &'a Timeline| {
         let (time, parts) = match &rank.steps {
@@ -207,7 +209,8 @@ fn slowest<'a>(ranks: &'a [Timeline], plan: &Plan) -> &'a Timeline {
             _ => (rank.parts.gpu.iter().map(|part| part.time_ns).sum(), &rank.parts),
         };
         let collectives = parts.path.iter().filter(|part| rocpd_analysis::is_collective(&part.name));
-        (rank, time, time - collectives.map(|part| part.time_ns).sum::<f64>())
+        let own_time = time - collectives.map(|part| part.time_ns).sum::<f64>();
+        (rank, time, if Some(rank.guid()) == straggler { f64::INFINITY } else { own_time })
     };
     let candidates = ranks.iter().filter(|rank| rank.steps.is_some() || plan.step_name.is_none());
     let paces: Vec<_> = candidates.map(pace).collect();

@@ -9,6 +9,7 @@ use crate::statistics::resample;
 
 /// The steps of a short phase are cut into about this many samples in all.
 const PIECES: usize = 30;
+const LEAST_UNMARKED_STEPS: usize = 3;
 
 /// The steps of one phase in one recording.
 pub struct PhaseSteps {
@@ -35,7 +36,10 @@ impl PhaseSteps {
     pub fn all(analysis: &Analysis, marker: Option<&str>, warmup: usize) -> Vec<Self> {
         // An unknown marker is reported with the steps.
         let mut phases = analysis.phases(marker).unwrap_or_default();
-        phases.retain(|phase| phase.is_steady);
+        // A few repeats of some kernels may be chance, whereas a marker says that they are steps.
+        phases.retain(|phase| {
+            phase.is_steady && (phase.marker.is_some() || phase.steps.len() >= LEAST_UNMARKED_STEPS)
+        });
         if phases.len() < 2 {
             return Vec::new();
         }

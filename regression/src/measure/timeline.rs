@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use rocpd_analysis::{Analysis, Breakdown, Problem, side_by_side};
+use rocpd_analysis::{Analysis, Breakdown, Problem, RankProfile, side_by_side};
 use rocpd_query::{Span, Trace};
 
 use super::phases::PhaseSteps;
@@ -30,6 +30,8 @@ pub struct Timeline {
     /// The function that launches most, and what a call of it takes.
     pub launch_cost: Option<(String, f64)>,
     pub peak_bytes: Option<i64>,
+    /// What joins it to other ranks, if there are other recordings and it has collectives.
+    pub profile: Option<RankProfile>,
 }
 
 /// A part of a total.
@@ -64,7 +66,12 @@ impl Timeline {
             trace.recordings().map(|recording| recording.guid.as_str()).zip(0..).collect();
         let mut recordings = trace.split();
         recordings.sort_by_key(|alone| alone.recordings().next().map(|recording| places[&*recording.guid]));
-        Ok(side_by_side(&recordings, |alone| Self::of(alone, &Analysis::of(alone)?, step, warmup))?)
+        let read = |alone: &Trace| {
+            let analysis = Analysis::of(alone)?;
+            let profile = if recordings.len() > 1 { analysis.profile_for_joining(step)? } else { None };
+            Ok::<_, rocpd_analysis::Error>(Self { profile, ..Self::of(alone, &analysis, step, warmup)? })
+        };
+        Ok(side_by_side(&recordings, read)?)
     }
 
     fn of(
@@ -96,7 +103,12 @@ impl Timeline {
             suspect_kernels,
             launch_cost: analysis.launch_cost().map(|(name, time_ns)| (name.to_owned(), time_ns as f64)),
             peak_bytes: crate::memory::peak(recording)?,
+            profile: None,
         })
+    }
+
+    pub fn guid(&self) -> &str {
+        self.recording.recordings().next().map_or("", |recording| &recording.guid)
     }
 
     pub fn path(&self) -> &Path {

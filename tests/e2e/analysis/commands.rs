@@ -70,9 +70,9 @@ fn the_screen_says_how_many_groups_it_leaves_out() {
 fn convert_writes_the_analysis_tables() {
     let sandbox = Sandbox::new();
     sandbox.ok(&["convert", "-i", &sample(), "-f", "csv", "parquet", "--analysis", "-d", "out"]);
-    for (table, extension) in
-        rocpd_analysis::TABLES.iter().flat_map(|table| [(table, ".csv"), (table, ".parquet")])
-    {
+    // A sound trace has no rows in these, and so gets no file.
+    let tables = rocpd_analysis::TABLES.iter().filter(|table| !["problems", "unfinished"].contains(table));
+    for (table, extension) in tables.flat_map(|table| [(table, ".csv"), (table, ".parquet")]) {
         assert!(
             sandbox.list("out").iter().any(|file| file.contains(table) && file.ends_with(extension)),
             "{table}"

@@ -42,6 +42,17 @@ fn a_kernel_that_ends_just_after_its_synchronisation_was_still_waited_for() {
 }
 
 #[test]
+fn a_gpu_that_is_all_but_always_busy_gets_no_advice_about_the_host() {
+    let mut t = Timeline::new();
+    for step in (0..20).map(|step| step * 1000) {
+        t.launch(step, 1, "gemm", step + 10..step + 990);
+        t.call("hipStreamSynchronize", step + 2..step + 995, 1);
+    }
+    let advice = t.finish().query("SELECT kind FROM advice");
+    assert_eq!(advice, json!([["kernel"]]));
+}
+
+#[test]
 fn a_staged_copy_alternates_between_host_and_engine() {
     let mut t = Timeline::new();
     t.launch(0, 1, "k", 5..1000);
@@ -58,7 +69,8 @@ fn a_staged_copy_alternates_between_host_and_engine() {
         ["copy", "MEMORY_COPY_HOST_TO_DEVICE", 2500, 2990],
     ]);
     assert_eq!(traced.query(sql), expected);
-    assert_eq!(traced.stake("blocking_copy"), Some(498 + 1000 + 490 + 10));
+    // From pinned memory, each mebibyte takes 21, and the last kernel follows the second at once.
+    assert_eq!(traced.stake("blocking_copy"), Some(3100 - (1002 + 21 + 21 + 85)));
     assert_eq!(traced.predict("k=0.2"), 3100 - 796);
 }
 

@@ -77,6 +77,41 @@ fn the_straggler_is_named_with_its_cause_and_what_mending_it_saves() {
 }
 
 #[test]
+fn what_if_replays_all_ranks_together() {
+    let slow = "--only 5 --scale gemm*=1.25";
+    for (before, change, after) in [
+        ("", "--scale gemm*=0.5", "--scale gemm*=0.5"),
+        ("--record calls --drift 300", "--scale gemm*=2", "--record calls --drift 300 --scale gemm*=2"),
+        ("", "--scale gemm*=1.25 --rank 5", slow),
+        (slow, "--scale gemm*=0.8 --rank 5", ""),
+    ] {
+        let (sandbox, _) = simulate(before);
+        let args: Vec<&str> = ["what-if", "job"].into_iter().chain(change.split(' ')).collect();
+        let (predicted, rerun) =
+            (number(&analyze(&sandbox, &args)["predicted_ns"]), simulate(after).1.span_ns);
+        assert!((predicted - rerun).abs() < rerun / 100, "{change}: {predicted} and not {rerun}");
+    }
+    let (sandbox, _) = simulate("--steps 2");
+    sandbox
+        .run(&["analyze", "what-if", "job", "--scale", "*=2", "--rank", "9"])
+        .expect(1)
+        .says(&["no rank \"9\""]);
+}
+
+#[test]
+fn diff_counts_no_wait_for_a_slow_rank_against_the_collectives() {
+    let (sandbox, _) = simulate("--tensor 1 --stages 3 --replicas 2");
+    JobSimulation::with("--tensor 1 --stages 3 --replicas 2 --only 2 --scale gemm*=1.3")
+        .write(&sandbox.path("slow"));
+    let result: Value =
+        serde_json::from_str(&sandbox.run(&["diff", "job", "slow", "-f", "json"]).expect(3).stdout).unwrap();
+    assert_eq!(result["new"]["slowest_rank"], "2");
+    let slower = rows(&result["kernels"]).iter().filter(|it| it["verdict"] == "slower");
+    let names: Vec<&str> = slower.map(|it| it["name"].as_str().unwrap()).collect();
+    assert!(names.len() == 2 && names.iter().all(|name| name.starts_with("gemm")), "{names:?}");
+}
+
+#[test]
 fn the_job_s_path_tiles_its_time_and_runs_through_the_straggler() {
     let (sandbox, truth) = simulate("--stages 1 --replicas 3 --ranks-per-node 2 --only 3 --scale gemm*=1.3");
     let gaps =

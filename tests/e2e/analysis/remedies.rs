@@ -33,7 +33,7 @@ fn a_graph_removes_the_code_between_launches_and_no_other() {
     // From the first launch to the last kernel's end, 636 become 50.
     let step = &answer["steps"][0];
     assert_eq!([number(&step["measured_ns"]), number(&step["predicted_ns"])], [1_000_000, 414_000]);
-    assert_eq!(answer["bound_by"][0]["name"], "host code");
+    assert_eq!(answer["bound_by"][0]["name"], "load");
     assert_eq!(traced.stake("launch_bound"), Some(saving(&traced, &["--apply", "launch_bound"])));
     assert_eq!(traced.json(&[])["recordings"][0]["advice"][0]["subject"], "hipLaunchKernel");
 }

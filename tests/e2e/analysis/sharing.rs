@@ -81,7 +81,7 @@ fn shared_time_widens_the_interval_and_says_so() {
 
 #[test]
 fn what_is_assumed_of_grids_and_compute_units_is_said() {
-    for (workgroups, assumption) in [(0, "no grid"), (FILLS_GPU, "304 are assumed")] {
+    for (workgroups, assumption) in [(0, "lacks the grids"), (FILLS_GPU, "304 are assumed")] {
         let mut t = Timeline::with(TraceOptions { gpu_properties: json!({}), ..TraceOptions::default() });
         launch(&mut t, 0, 1, "a", workgroups, 1..401);
         launch(&mut t, 2, 2, "b", workgroups, 301..701);

@@ -42,7 +42,7 @@ fn agrees_with_the_truth(options: &str) {
 
     let true_path: BTreeSet<i64> = rows(&truth["critical_dispatch_ids"]).iter().map(number).collect();
     let sql = "SELECT dispatch_id, duration, slack_ns,
-                      dispatch_id IN (SELECT dispatch_id FROM critical_path WHERE kind = 'kernel') FROM slack WHERE kind = 'kernel'";
+                      dispatch_id IN (SELECT dispatch_id FROM critical_path WHERE dispatch_id NOT NULL) FROM slack WHERE kind = 'kernel'";
     let (mut true_ns, mut wrong_ns) = (0, 0);
     for kernel in rows(&sandbox.query(&[FILE], sql)) {
         let (is_true, is_found, duration) =

@@ -28,6 +28,8 @@ const LONGEST_SIGNAL_NS: i64 = 50 * MICROSECOND;
 const JITTER_NS: i64 = MICROSECOND;
 /// Only so many of the streams used last are searched for a producer, which keeps this linear.
 const MOST_STREAMS: usize = 16;
+/// A place that the program passes only once is judged by the latency of signals, which takes so many to learn.
+const LEAST_SIGNALS: usize = 3;
 /// So many launches before a kernel tell its place in the program.
 const CONTEXT: usize = 3;
 
@@ -184,6 +186,7 @@ impl<'a> Deduction<'a> {
     fn confirmed_distances(&self) -> FxHashMap<u64, Vec<Witness>> {
         // Signals take about the same time throughout a trace, and chance does not.
         let mut signals: Vec<i64> = self.consumers.iter().filter_map(|consumer| consumer.signal_ns).collect();
+        let knows_signals = signals.len() >= LEAST_SIGNALS;
         let longest_signal = 2 * median(&mut signals).unwrap_or(0).max(0) + 2 * JITTER_NS;
         let witness = |consumer: &Consumer| {
             consumer.signal_ns.filter(|&signal| signal <= longest_signal)?;
@@ -200,7 +203,7 @@ impl<'a> Deduction<'a> {
                     repeats.iter().filter_map(|it| Some((self.counterpart(alike[0], it)?, it.position)));
                 let ran_in_order =
                     |(producer, consumer)| self.work(producer).end <= self.work(consumer).start + JITTER_NS;
-                (alike.len() > 1 || counterparts.clone().count() == 1)
+                (alike.len() > 1 || knows_signals && counterparts.clone().count() == 1)
                     && counterparts.clone().all(ran_in_order)
             };
             let groups = witnesses.chunk_by(|a, b| hypothesis(a) == hypothesis(b)).take(MOST_STREAMS);

@@ -21,5 +21,5 @@ pub use expectations::{always_runs_a_kernel, counts_any_kernel};
 pub use kernels::Purpose;
 pub use regions::{RegionKind, is_outside_wait};
 pub use sources::{Owner, action_on_sync_in, backward_step, is_built_in};
-pub use steps::{Stage, is_process_range, is_step_marker, without_operator_ids};
+pub use steps::{Stage, is_process_range, is_step_marker, is_whole_step, without_operator_ids};
 pub use tools::{Tool, Wanted};

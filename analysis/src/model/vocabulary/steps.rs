@@ -78,6 +78,11 @@ pub fn is_step_marker(name: &str) -> bool {
     name.starts_with("ProfilerStep#") || name.starts_with("step[") || vllm_prompts(name).is_some()
 }
 
+/// Whether a family of ranges is that of whole steps, and so says nothing about where in the program something is.
+pub fn is_whole_step(family: &str) -> bool {
+    matches!(family, "step" | "ProfilerStep") || is_step_marker(family)
+}
+
 /// PyTorch's `emit_nvtx` follows an operator's name with running ids, and then with its inputs.
 pub fn without_operator_ids(name: &str) -> &str {
     let starts = [", seq = ", ", op_id = "].into_iter().filter_map(|id| name.find(id));

@@ -111,8 +111,8 @@ pub(super) fn leak(scope: &Scope<'_>) -> Option<Advice> {
         finding: format!(
             "Memory on {} grows by {} a step, to {} after {} steps.",
             leak.device,
-            mebibytes(leak.bytes_per_step),
-            mebibytes(leak.final_bytes),
+            in_binary_units(leak.bytes_per_step),
+            in_binary_units(leak.final_bytes),
             leak.steps
         ),
         action: format!(
@@ -123,7 +123,12 @@ pub(super) fn leak(scope: &Scope<'_>) -> Option<Advice> {
     })
 }
 
-fn mebibytes(bytes: i64) -> String {
-    let size = bytes as f64 / f64::from(1 << 20);
-    format!("{size:.*} MiB", if size < 10.0 { 3 } else { 0 })
+fn in_binary_units(bytes: i64) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(3);
+    let size = bytes as f64 / f64::from(1 << (10 * power));
+    format!(
+        "{size:.*} {}",
+        usize::from(power > 0 && size < 100.0 && size.fract() > 0.0),
+        ["B", "KiB", "MiB", "GiB"][power as usize]
+    )
 }

@@ -4,11 +4,14 @@ use super::causes::Culprit;
 use super::{Advice, AdviceKind, Scope, Tally};
 use crate::graph::Reason;
 use crate::ids::*;
-use crate::model::vocabulary::{Role, Tool, is_outside_wait};
+use crate::model::vocabulary::{Role, Tool, is_outside_wait, is_whole_step};
 use crate::questions::path::{Activity, HOST_CODE};
 use crate::replay::HostRole;
 use crate::time::{reaching, shared};
 use crate::{PathKind, WaitKind};
+
+/// Even a GPU that is never kept waiting idles this much, in the latencies between its kernels and steps.
+const BUSY_GPU_IDLES_ONE_IN: i64 = 33;
 
 impl Scope<'_> {
     /// The stake of a remedy for the host. Where links are missing, a wait for the GPU can pass for the
@@ -19,7 +22,8 @@ impl Scope<'_> {
         if is_doubtful && !self.is_worthwhile(idle_ns) {
             return None;
         }
-        self.stake(kind).filter(|&stake| !is_doubtful || stake / 2 <= idle_ns)
+        let is_notable = |stake: i64| stake.max(idle_ns) > self.breakdown.elapsed_ns / BUSY_GPU_IDLES_ONE_IN;
+        self.stake(kind).filter(|&stake| is_notable(stake) && (!is_doubtful || stake / 2 <= idle_ns))
     }
 
     /// The time on the critical path of threads and of launches on their way.
@@ -123,7 +127,7 @@ pub(super) fn own_work(scope: &Scope<'_>) -> Option<Advice> {
                 .to_owned(),
         ),
         (None, None) => {
-            let place = scope.place_of_own_code();
+            let place = scope.place_of_own_code().filter(|(place, _)| !is_whole_step(place));
             let words = place.map_or(", between calls".into(), |(place, percent)| {
                 format!(", {percent}% of it in {place}")
             });

@@ -114,17 +114,21 @@ impl Analysis {
         costliest(self.wait_totals_of(false, is_inside))
     }
 
+    pub(crate) fn advice_scope(&self, found: Option<&Loop>) -> Breakdown {
+        self.breakdown_over(&self.advice_spans(found))
+    }
+
     /// The time that advice on the whole run is about: its steps, without what happens only once.
     /// Warm-up is left out only if it costs over a tenth of the rest, so that stakes mostly cover all steps.
-    pub(crate) fn advice_scope(&self, found: Option<&Loop>) -> Breakdown {
-        let Some(found) = found else { return self.active() };
+    pub(crate) fn advice_spans(&self, found: Option<&Loop>) -> Vec<Span> {
+        let Some(found) = found else { return vec![self.active_span()] };
         let (steady, usual) = (found.spans(|step| found.is_steady(step)), found.median_period(|_| true));
         let warm_up = found.steps.iter().filter(|step| !found.is_steady(step));
         let excess = total(warm_up.map(|step| step.tile().duration() - usual.unwrap_or(0)));
         let spans =
             if !steady.is_empty() && excess > length(&steady) / 10 { steady } else { found.spans(|_| true) };
         let spans = intersection(&spans, &[self.active_span()]);
-        if spans.is_empty() { self.active() } else { self.breakdown_over(&spans) }
+        if spans.is_empty() { vec![self.active_span()] } else { spans }
     }
 }
 

@@ -24,6 +24,8 @@ mod straggler;
 mod tables;
 mod verdict;
 
+use std::collections::HashMap;
+
 use rayon::prelude::*;
 use rocpd_query::Trace;
 use serde::{Deserialize, Serialize};
@@ -152,6 +154,26 @@ impl Ranks {
     /// The second half of [`ranks`]: compares profiles, which may come in any order.
     pub fn of(profiles: Vec<RankProfile>) -> Self {
         Joined::of(profiles).ranks()
+    }
+
+    /// The same; and for each guid, how long its matched kernels waited for other ranks, by their `id`.
+    #[doc(hidden)]
+    pub fn with_waits(profiles: Vec<RankProfile>) -> (Self, HashMap<String, HashMap<i64, i64>>) {
+        let (joined, mut waits) = (Joined::of(profiles), HashMap::<_, HashMap<_, _>>::new());
+        let roster = &joined.roster;
+        for parts in (0..joined.collectives.len()).map(|id| joined.collectives.parts(id)) {
+            // Where all end together, the shortest part is all transfer, whatever the error of the clocks.
+            let duration = |part: u32| roster.part(part).span().duration();
+            let is_rooted = roster.kind(parts[0]).operation.is_some_and(|it| it.is_rooted());
+            let transfer = parts.iter().map(|&part| duration(part)).min().filter(|_| !is_rooted);
+            for &part in parts {
+                let wait =
+                    transfer.map_or_else(|| joined.wait_ns(part), |transfer| duration(part) - transfer);
+                let guid = roster.members[roster.member(part)].it.rank.guid.clone();
+                waits.entry(guid).or_default().insert(roster.part(part).row, wait);
+            }
+        }
+        (joined.ranks(), waits)
     }
 }
 

@@ -57,7 +57,7 @@ impl Analysis {
     pub(crate) fn edits(&self, changes: &Changes, steps: Option<&Loop>) -> Edits {
         let mut edits = match changes.apply.is_empty() {
             true => Edits::default(),
-            false => Edits::within(self.advice_scope(steps).spans),
+            false => Edits::within(self.selected(&self.advice_spans(steps))),
         };
         let factor = |name: &str, is_copy| {
             changes.scale.iter().filter(|rule| rule.applies(name, is_copy)).map(ScaleRule::factor).product()

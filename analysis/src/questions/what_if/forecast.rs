@@ -157,7 +157,8 @@ impl Team {
         let analysis = plan.analysis;
         let saving = analysis.saving_between(before.elapsed(), after.elapsed());
         let steps = plan.found.as_ref().map(|found| analysis.replayed_steps(found, &before, &after));
-        let (steps, path) = (steps.unwrap_or_default(), outlook::critical_path(model, &after));
+        let scope = analysis.advice_spans(plan.found.as_ref());
+        let (steps, path) = (steps.unwrap_or_default(), outlook::critical_path(model, &after, &scope));
         drop((before, after));
         // The other readings of a trace are replayed without its peers, and must be held against the same.
         let own_saving = if self.joined.is_some() { analysis.saving(model.edits) } else { saving };

@@ -20,7 +20,6 @@ pub use self::outlook::StepPrediction;
 pub use self::rules::RuleMatch;
 use self::rules::Usage;
 pub use self::scale_rule::ScaleRule;
-use crate::model::vocabulary::Purpose;
 use crate::tables::{Column, one_batch};
 use crate::{AdviceKind, Analysis, Error, Job, PathTotal, Result};
 
@@ -162,8 +161,6 @@ impl Job {
     }
 
     fn may_have_peers(&self, analysis: &Analysis) -> bool {
-        let records = analysis.records();
-        (self.recordings().len() > 1 || records.gpus.len() > 1)
-            && records.work.iter().any(|work| records.purpose(work) == Purpose::Collective)
+        (self.recordings().len() > 1 || analysis.records().gpus.len() > 1) && analysis.has_collectives()
     }
 }

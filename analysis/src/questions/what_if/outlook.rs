@@ -10,7 +10,7 @@ use crate::ids::*;
 use crate::questions::path::{Label, activity};
 use crate::questions::steps::Loop;
 use crate::replay::{Model, Times};
-use crate::time::{median, total};
+use crate::time::{median, reaching, total};
 use crate::{Analysis, PathTotal};
 
 /// The time of one step of a phase, before and after a change.
@@ -85,14 +85,14 @@ impl Analysis {
     }
 }
 
-/// The parts of the replay's critical path between its first kernel or copy and its last, the largest first.
-pub fn critical_path(model: Model<'_>, times: &Times) -> Vec<PathTotal> {
+/// The parts of the replay's critical path that were measured within `scope`, the largest first.
+pub fn critical_path(model: Model<'_>, times: &Times, scope: &[Span]) -> Vec<PathTotal> {
     let (analysis, records) = (model.analysis, model.analysis.records());
-    let active = analysis.active_span();
+    let is_inside = |end: i64| !reaching(scope, Span { start: end - 1, end }, |&span| span).is_empty();
     let mut sums: FxHashMap<_, (u64, i64)> = FxHashMap::default();
     for (node, edge) in model.critical_edges(times) {
         let duration = times.of(node).saturating_sub(times.of(edge.from));
-        if duration > 0 && (active.start + 1..=active.end).contains(&analysis.graph.time(node)) {
+        if duration > 0 && is_inside(analysis.graph.time(node)) {
             let activity = activity(analysis, node, edge);
             let measured = Span { start: analysis.graph.time(edge.from), end: analysis.graph.time(node) };
             let (count, sum) =

@@ -71,6 +71,18 @@ struct SpanFields {
 }
 
 impl Analysis {
+    /// Whether any of its kernels is a collective, so that it may have waited for other ranks.
+    pub(crate) fn has_collectives(&self) -> bool {
+        let records = self.records();
+        records.work.iter().any(|work| records.purpose(work) == Purpose::Collective)
+    }
+
+    /// Its profile, if it has any collective to be joined by.
+    #[doc(hidden)]
+    pub fn profile_for_joining(&self, step: Option<&str>) -> Result<Option<RankProfile>> {
+        self.has_collectives().then(|| self.rank_profile(step)).transpose()
+    }
+
     /// Steps are the ranges named `step`, or else are found.
     pub(crate) fn rank_profile(&self, step: Option<&str>) -> Result<RankProfile> {
         let records = self.records();
