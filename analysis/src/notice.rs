@@ -14,6 +14,9 @@ use crate::sharing::ASSUMED_COMPUTE_UNITS;
 /// A few launches are cut off at the start of any trace. More than one in so many is worth a notice.
 const UNLINKED_WORK_ONE_IN: u64 = 20;
 
+/// Kernels with fewer leave room on any GPU, so its size does not matter.
+const FEW_WORKGROUPS: u32 = 16;
+
 /// Something that the user should know before trusting the results.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notice {
@@ -89,7 +92,7 @@ impl Analysis {
             (
                 Topic::NoComputeUnits,
                 u64::from(
-                    shapes().any(|it| it.workgroups > 1 && records.compute_units(it.gpu).is_none())
+                    shapes().any(|it| it.workgroups >= FEW_WORKGROUPS && records.compute_units(it.gpu).is_none())
                         && self.has_overlapping_kernels(),
                 ),
             ),

@@ -27,9 +27,13 @@ fn sandbox_with_examples() -> Sandbox {
     sandbox
 }
 
+fn path_with_rocpd() -> String {
+    format!("{}:{}", Path::new(ROCPD).parent().unwrap().display(), std::env::var("PATH").unwrap())
+}
+
 #[test]
 fn every_sh_block_succeeds() {
-    let path = format!("{}:{}", Path::new(ROCPD).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = path_with_rocpd();
     let mut ran = 0;
     for (page, text) in pages() {
         let sandbox = sandbox_with_examples();
@@ -42,6 +46,18 @@ fn every_sh_block_succeeds() {
         }
     }
     assert!(ran > 10);
+}
+
+#[test]
+fn the_walk_throughs_print_what_they_show() {
+    let (sandbox, path) = (sandbox_with_examples(), path_with_rocpd());
+    let page = std::fs::read_to_string(needs::repository().join("docs/walkthroughs.md")).unwrap();
+    let all: Vec<&str> = page.split("```").skip(1).step_by(2).collect();
+    let shown = all.windows(2).filter_map(|pair| pair[0].strip_prefix("sh\n").zip(pair[1].strip_prefix("text\n")));
+    for (script, output) in shown.clone() {
+        assert_eq!(Run::of(sandbox.command("bash").args(["-ec", script]).env("PATH", &path)).stdout, output);
+    }
+    assert!(shown.count() >= 4);
 }
 
 #[test]

@@ -10,7 +10,9 @@ use super::timeline::{analyze, number, rows};
 use crate::sandbox::Sandbox;
 
 fn recording(name: &str) -> String {
-    needs::repository().join(format!("tests/recordings/{name}.json.gz")).display().to_string()
+    // The manual walks through one of them.
+    let place = if name == "decode" { "examples/pytorch-" } else { "tests/recordings/" };
+    needs::repository().join(format!("{place}{name}.json.gz")).display().to_string()
 }
 
 fn advice(name: &str) -> Vec<Value> {
