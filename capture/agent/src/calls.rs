@@ -109,7 +109,7 @@ pub unsafe fn record(
     }
     push(result);
     // Only a function that returns a status can fail.
-    if signature.result != Format::I32 || result as u32 == 0 {
+    if signature.has_outputs && (signature.result != Format::I32 || result as u32 == 0) {
         for parameter in signature.parameters.iter().filter(|parameter| parameter.output != Format::Nothing) {
             let (pointer, mut value) = (argument(parameter.offset) as *const u8, [0; 8]);
             if !pointer.is_null() {

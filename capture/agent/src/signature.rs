@@ -42,6 +42,7 @@ pub struct Signature {
     pub name: &'static CStr,
     pub result: Format,
     pub parameters: Vec<Parameter>,
+    pub has_outputs: bool,
     /// The process whose collector has been told of it.
     defined_in: AtomicU32,
 }
@@ -49,8 +50,10 @@ pub struct Signature {
 impl Signature {
     pub fn new(id: usize, api: Api, name: &str, result: &str, parameters: Vec<Parameter>) -> Self {
         let name = Box::leak(CString::new(name).unwrap_or_default().into_boxed_c_str());
+        let has_outputs = parameters.iter().any(|parameter| parameter.output != Format::Nothing);
         Self {
             id: id as u16,
+            has_outputs,
             api,
             name,
             result: format_of(result),

@@ -57,22 +57,33 @@ pub struct Streams {
 #[derive(Default)]
 pub struct StreamCache {
     ids: FxHashMap<Stream, u32>,
+    /// Most calls are for the stream of the call before.
+    last: Option<(Stream, u32)>,
     destroyed: u64,
 }
 
 impl Streams {
     #[inline]
     pub fn id(&self, cache: &mut StreamCache, stream: Stream) -> u32 {
+        match cache.last {
+            Some((last, id)) if last == stream && cache.destroyed == self.destroyed.load(Relaxed) => id,
+            _ => self.look_up(cache, stream),
+        }
+    }
+
+    fn look_up(&self, cache: &mut StreamCache, stream: Stream) -> u32 {
         let destroyed = self.destroyed.load(Relaxed);
         if std::mem::replace(&mut cache.destroyed, destroyed) != destroyed {
             cache.ids.clear();
         }
-        *cache.ids.entry(stream).or_insert_with(|| {
+        let id = *cache.ids.entry(stream).or_insert_with(|| {
             *lock(&self.ids).entry(stream).or_insert_with(|| {
                 let is_zero = stream.is_null() && !self.is_zero_taken.swap(true, Relaxed);
                 if is_zero { 0 } else { self.last_id.next() as u32 }
             })
-        })
+        });
+        cache.last = Some((stream, id));
+        id
     }
 
     pub fn forget(&self, handle: u64) {

@@ -55,6 +55,11 @@ impl Store {
 
     /// Removes what has ended after the agent's last report of it.
     pub(super) fn drop_finished_pending(&mut self) -> Result<(), Error> {
+        // A database that release 0.1 has begun lacks the table.
+        if !self.writer.recording().tables.iter().any(|stored| stored.table.name == rows::Pending::TABLE.name)
+        {
+            return Ok(());
+        }
         let (pending, kinds) = (self.name(rows::Pending::TABLE), PendingKind::ALL.len());
         let finished = [
             (PendingKind::Kernel, rows::KernelDispatch::TABLE, "id"),

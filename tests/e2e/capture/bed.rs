@@ -66,9 +66,10 @@ impl Bed {
         if self.rocm().join(path).exists() {
             return Some(self);
         }
-        assert!(std::env::var_os("ROCPD_TEST_PROGRAMS").is_none(), "{path} is missing");
+        assert!(std::env::var("ROCPD_TEST_ROCM").as_deref() != Ok("7.2-programs"), "{path} is missing");
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        let _ = writeln!(std::io::stderr(), "SKIPPED {test}: it needs {path}; run scripts/test-programs");
+        let _ =
+            writeln!(std::io::stderr(), "SKIPPED {test}: it needs {path}; set ROCPD_TEST_ROCM=7.2-programs");
         None
     }
 

@@ -143,7 +143,8 @@ impl Invocation<'_> {
     #[inline]
     pub fn forward(&self) -> u64 {
         match self.hook.stack_words {
-            0..=8 => self.forward_with::<8>(),
+            0 => self.forward_with::<0>(),
+            1..=8 => self.forward_with::<8>(),
             _ => self.forward_with::<MOST_STACK_WORDS>(),
         }
     }
@@ -153,11 +154,14 @@ impl Invocation<'_> {
         #[repr(C)]
         struct Stacked<const WORDS: usize>([u64; WORDS]);
         type Next<T> = unsafe extern "C-unwind" fn(u64, u64, u64, u64, u64, u64, f64, f64, T) -> u64;
-        let mut stacked = Stacked([0; WORDS]);
         // SAFETY: see the type. A function ignores the registers and stack beyond its own arguments.
         unsafe {
-            let [a, b, c, d, e, f, x, y] = *self.frame.cast::<[u64; FLOATS.end]>();
-            self.frame.add(STACK).copy_to_nonoverlapping(stacked.0.as_mut_ptr(), self.hook.stack_words);
+            // Word by word, as they were written: a wider read would wait for those writes to retire.
+            let word = |index: usize| self.frame.add(index).read_volatile();
+            let stacked = Stacked::<WORDS>(std::array::from_fn(|index| {
+                if index < self.hook.stack_words { word(STACK + index) } else { 0 }
+            }));
+            let [a, b, c, d, e, f, x, y] = std::array::from_fn(word);
             let next = std::mem::transmute::<usize, Next<Stacked<WORDS>>>(self.hook.next);
             next(a, b, c, d, e, f, f64::from_bits(x), f64::from_bits(y), stacked)
         }

@@ -22,13 +22,15 @@ pub fn wrap(table: Table, at_entry: impl Fn(u64) + Copy + Send + Sync + 'static)
     table.wrap(|declaration| {
         let function = Function::new(&declaration.signature);
         move |call: &Invocation<'_>| {
-            let stack_id = panics::tracing(|| {
-                let start_ns = now_ns();
+            let entered = panics::tracing(|| {
+                let (context, start_ns) = (Context::get(), now_ns());
                 at_entry(start_ns);
-                enter(&function, call, start_ns)
+                (context, enter(context, &function, call, start_ns))
             });
             let result = call.forward();
-            panics::tracing(|| exit(&function, call, hip, stack_id.flatten(), result));
+            if let Some((context, stack_id)) = entered {
+                panics::tracing(|| exit(context, &function, call, hip, stack_id, result));
+            }
             result
         }
     })
@@ -36,8 +38,7 @@ pub fn wrap(table: Table, at_entry: impl Fn(u64) + Copy + Send + Sync + 'static)
 
 /// Gives the call's stack id, unless nothing is being collected.
 #[inline]
-fn enter(function: &Function, call: &Invocation<'_>, start_ns: u64) -> Option<u64> {
-    let context = Context::get();
+fn enter(context: &Context, function: &Function, call: &Invocation<'_>, start_ns: u64) -> Option<u64> {
     let stack_id = calls::enter(context, call.signature(), start_ns);
     // A callback of the program may call HIP from within HIP. Work belongs to the outer call.
     let is_outermost = stack_id.and_then(|stack_id| {
@@ -69,13 +70,14 @@ fn begin(
     start_ns: u64,
 ) {
     let stream = Stream::new(function.stream(call), context.thread, stacks.device);
-    let mut hip_call = HipCall { stack_id, stream, ..HipCall::default() };
     let effect = function.effect;
     let is_about_stream =
         matches!(effect, Effect::Record | Effect::Wait | Effect::LaunchGraph | Effect::AwaitStream);
     // Most calls name no stream, and must not decide which GPU's null stream is stream 0.
     let stream_id = (is_about_stream || !stream.is_null())
-        .then(|| hip_call.stream_id(context.session, &mut stacks.streams));
+        .then(|| context.session.streams.id(&mut stacks.streams, stream));
+    let hip_call =
+        stacks.hip.insert(HipCall { stack_id, stream, known_stream_id: stream_id, ..HipCall::default() });
     let awaited = match effect {
         Effect::AwaitStream => Awaited::Stream,
         Effect::AwaitDevice => Awaited::Device,
@@ -100,26 +102,32 @@ fn begin(
     if claims_packets {
         context.lane.claiming.store(stack_id, Relaxed);
     }
-    stacks.hip = Some(hip_call);
 }
 
 #[inline]
-fn exit(function: &Function, call: &Invocation<'_>, hip: &Originals, stack_id: Option<u64>, result: u64) {
-    let (context, has_succeeded) = (Context::get(), result as u32 == 0);
+fn exit(
+    context: &Context,
+    function: &Function,
+    call: &Invocation<'_>,
+    hip: &Originals,
+    stack_id: Option<u64>,
+    result: u64,
+) {
+    let has_succeeded = result as u32 == 0;
     if let Some(stack_id) = stack_id {
-        let outermost = context.stacks(|stacks| {
-            let hip_call = stacks.hip.take_if(|hip_call| hip_call.stack_id == stack_id)?;
+        context.stacks(|stacks| {
+            let Some(hip_call) = stacks.hip.as_ref().filter(|hip_call| hip_call.stack_id == stack_id) else {
+                return;
+            };
             if let (Effect::Launch | Effect::TimedLaunch { .. }, Some(launches)) =
                 (function.effect, &mut stacks.launches)
             {
                 launches
                     .extend((hip_call.packets > 0).then_some(Launch { stream: hip_call.stream, stack_id }));
             }
-            Some(hip_call)
+            gpu::get().inspect(|gpu| end(gpu, context, function.effect, call, hip_call, has_succeeded));
+            stacks.hip = None;
         });
-        if let Some((hip_call, gpu)) = outermost.flatten().zip(gpu::get()) {
-            end(gpu, context, function.effect, call, &hip_call, has_succeeded);
-        }
         // SAFETY: an invocation's frame holds valid arguments at the offsets of its signature.
         unsafe { calls::exit(context, call.signature(), stack_id, call.frame(), result) };
     }
