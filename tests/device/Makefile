@@ -12,7 +12,7 @@ OTHER_HIPS = stand_in/renamed.so stand_in/opaque.so stand_in/registering.so
 HEADERS = hip.h scenarios.h stand_in_hip.h Makefile
 
 all: run on_gpu device.so gfx90a.hsaco gfx1100.hsaco two_streams two_streams.so hip_work hip_lives hsa_work stub_table \
-	hip_graphs rccl_work load_hips other_tool.so subscribe subscribers roctx/libroctx64.so.4 $(OTHER_HIPS)
+	hip_graphs hip_stacks hang rccl_work load_hips other_tool.so subscribe subscribers roctx/libroctx64.so.4 $(OTHER_HIPS)
 
 run: run.in
 	sed 's|@ROCM@|$(ROCM)|; s|@HERE@|$(CURDIR)|' $< >$@
@@ -33,7 +33,7 @@ device.so: $(wildcard $(ROOT)/tests/device/src/*.rs)
 compile_kernels: compile_kernels.c
 	$(CC) $(CFLAGS) $< $(call library,libhiprtc) $(LDFLAGS) -o $@
 
-two_streams hip_work hip_lives hip_graphs rccl_work: %: %.c $(HEADERS)
+two_streams hang hip_work hip_lives hip_graphs hip_stacks rccl_work: %: %.c $(HEADERS)
 	$(CC) $(CFLAGS) -fPIC $< $(HIP) -ldl $(LDFLAGS) -o $@
 
 two_streams.so: two_streams.c $(HEADERS)
@@ -74,5 +74,6 @@ stand_in/libamdhip64.so.6 $(OTHER_HIPS) stand_in/register.so roctx/libroctx64.so
 hsa_work stub_table: LDFLAGS += -Wl,--disable-new-dtags
 
 rccl_work: CFLAGS += -std=gnu17
+hang hip_stacks: CFLAGS += -g
 
 .DELETE_ON_ERROR:

@@ -26,6 +26,9 @@ pub fn enter(context: &Context, signature: &Signature, start_ns: u64) -> Option<
         let stack_id = session.stack_ids.next();
         context.lane.open_calls.enter(stacks.frames.len(), signature.id, context.thread, stack_id, start_ns);
         stacks.frames.push(Frame { stack_id, parent_stack_id: stacks.parent(), start_ns });
+        if signature.has_call_stack && stacks.hip.is_none() {
+            context.record_call_stack(stacks, stack_id);
+        }
         stack_id
     })?;
     if session.records(signature.api) {

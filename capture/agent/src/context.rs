@@ -7,10 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use rocpd_spool::delivery::{Activity, Kind};
-use rocpd_spool::records::{Entry, Origin, Span, Stall};
+use rocpd_spool::records::{CallStack, Entry, Origin, Span, Stall};
 use rocpd_spool::{Counter, now_ns};
 
 use crate::buffers::Lane;
+use crate::call_stacks::Walker;
 use crate::session::Session;
 use crate::streams::{Stream, StreamCache};
 
@@ -97,6 +98,7 @@ pub struct Stacks {
     pub device: u32,
     /// The launches within the open RCCL call, if there is one.
     pub launches: Option<Vec<Launch>>,
+    walker: Option<Box<Walker>>,
 }
 
 impl Stacks {
@@ -189,6 +191,22 @@ impl Context {
         self.is_emitting.set(is_reentered);
     }
 
+    /// Records where in the program this thread is, if stacks were asked for, as the place of `stack_id`.
+    #[inline]
+    pub fn record_call_stack(&self, stacks: &mut Stacks, stack_id: u64) {
+        if self.session.records_call_stacks() {
+            self.walk(stacks, stack_id);
+        }
+    }
+
+    #[inline(never)]
+    fn walk(&self, stacks: &mut Stacks, stack_id: u64) {
+        let walker = stacks.walker.get_or_insert_with(|| Box::new(Walker::for_this_thread()));
+        if let Some(frame) = walker.innermost_frame(self.session) {
+            self.emit(CallStack { stack_id, frame });
+        }
+    }
+
     /// Records that the agent has held up this thread since `start_ns`.
     pub fn stalled(&self, reason: &str, queue: u32, start_ns: u64) {
         self.emit(Stall {
@@ -221,6 +239,7 @@ impl Context {
             let Some(call) = &mut stacks.hip else {
                 let fresh = || self.session.collects_at(time_ns).then(|| self.session.stack_ids.next());
                 let stack_id = stacks.frames.last().map(|frame| frame.stack_id).or_else(fresh)?;
+                self.record_call_stack(stacks, stack_id);
                 let origin = Origin { thread: self.thread, stack_id, stream: 0 };
                 return Some(Attribution { origin, label: label(&stacks.ranges), ..Attribution::default() });
             };

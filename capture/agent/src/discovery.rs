@@ -123,8 +123,8 @@ fn hook_new_libraries(will_register: bool, open: impl Fn(Unpinned) -> Option<Lib
 
 /// Says whether a library was loaded since `seen` was last passed.
 fn has_loaded_more(seen: &AtomicU64) -> bool {
-    let generation = libraries::generation();
-    seen.swap(generation, Relaxed) != generation
+    let loads = libraries::history().loads;
+    seen.swap(loads, Relaxed) != loads
 }
 
 /// Hooks the libraries that have been loaded unnoticed.

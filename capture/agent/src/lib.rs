@@ -7,7 +7,7 @@
 //! ```
 //!
 //! It must never harm its host. It does nothing until the program starts HSA, sets a marker or
-//! calls [`api`]; it touches files only on its own thread, which has every signal blocked; it never
+//! calls [`api`]; it writes files only on its own thread, which has every signal blocked; it never
 //! waits for a GPU signal; where it runs out of room it drops records and counts them; and if it
 //! [`panics`], the program goes on without it.
 //!
@@ -19,6 +19,7 @@
 // Building blocks.
 mod apis;
 mod buffers;
+mod frame_tree;
 mod libraries;
 mod open_calls;
 mod panics;
@@ -26,6 +27,7 @@ mod process;
 mod support;
 
 // The trace, and each thread's part in it.
+mod call_stacks;
 mod calls;
 mod context;
 mod session;

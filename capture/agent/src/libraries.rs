@@ -50,24 +50,30 @@ impl Unpinned {
 }
 
 impl Library {
+    /// # Safety
+    /// `info` comes from the loader, and the result is used only while the object stays loaded.
+    unsafe fn described_by(info: &dl_phdr_info) -> Self {
+        // SAFETY: the caller's promise.
+        let segments = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+        Self { base: info.dlpi_addr as usize, segments }
+    }
+
     /// The loaded objects that `is_wanted` picks, other than the agent.
     pub fn matching(is_wanted: impl Fn(Self) -> bool) -> Vec<Unpinned> {
         let mut all = Vec::new();
         for_each_loaded(&mut |info| {
-            // SAFETY: the loader describes each object with its headers and a name, if an empty one.
-            let (segments, path) = unsafe {
-                (
-                    std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
-                    CStr::from_ptr(info.dlpi_name),
-                )
-            };
-            let library = Self { base: info.dlpi_addr as usize, segments };
-            if is_wanted(library) && !library.holds(generation as *const () as usize) {
+            // SAFETY: the loader's lock is held, and it gives each object a name, if an empty one.
+            let (library, path) = unsafe { (Self::described_by(info), CStr::from_ptr(info.dlpi_name)) };
+            if is_wanted(library) && !library.is_agent() {
                 all.push(Unpinned { library, path: path.into() });
             }
             true
         });
         all
+    }
+
+    pub fn is_agent(self) -> bool {
+        self.holds(history as *const () as usize)
     }
 
     pub fn holds(self, address: usize) -> bool {
@@ -76,17 +82,44 @@ impl Library {
 
     /// Whether `range` lies in one segment that has these flags, such as [`libc::PF_X`].
     pub fn spans(self, range: Range<usize>, flags: u32) -> bool {
-        let is_fit =
-            |segment: &&Elf64_Phdr| segment.p_type == libc::PT_LOAD && segment.p_flags & flags == flags;
-        self.segments.iter().filter(is_fit).any(|segment| {
+        self.extents(libc::PT_LOAD, flags)
+            .any(|extent| extent.start <= range.start && range.end <= extent.end)
+    }
+
+    /// The addresses of each segment that is of this kind and has these flags.
+    fn extents(self, kind: u32, flags: u32) -> impl Iterator<Item = Range<usize>> {
+        let is_fit = move |segment: &&Elf64_Phdr| segment.p_type == kind && segment.p_flags & flags == flags;
+        self.segments.iter().filter(is_fit).map(move |segment| {
             let start = self.base.wrapping_add(segment.p_vaddr as usize);
-            start <= range.start && range.end <= start + segment.p_memsz as usize
+            start..start + segment.p_memsz as usize
         })
+    }
+
+    /// What lies from `address` to the end of its segment.
+    pub fn bytes_from(self, address: usize) -> Option<&'static [u8]> {
+        let extent = self.extents(libc::PT_LOAD, libc::PF_R).find(|extent| extent.contains(&address))?;
+        // SAFETY: see the type.
+        Some(unsafe { std::slice::from_raw_parts(address as *const u8, extent.end - address) })
+    }
+
+    /// Its `.eh_frame_hdr`.
+    pub fn unwind_index(self) -> Option<&'static [u8]> {
+        let extent = self.extents(libc::PT_GNU_EH_FRAME, 0).next()?;
+        self.bytes_from(extent.start)?.get(..extent.len())
+    }
+
+    fn exported(self, name: &CStr) -> Option<&'static Elf64_Sym> {
+        self.symbol(self.candidates(name)?, name).filter(|symbol| symbol.st_shndx != UNDEFINED)
+    }
+
+    /// The address of a variable that it exports. The program may use a copy, which [`in_scope`] finds.
+    pub fn variable(self, name: &CStr) -> Option<usize> {
+        self.exported(name).map(|symbol| self.base.wrapping_add(symbol.st_value as usize))
     }
 
     /// The code of a function that it exports.
     pub fn function(self, name: &CStr) -> Option<&'static [u8]> {
-        let symbol = self.symbol(self.candidates(name)?, name).filter(|it| it.st_shndx != UNDEFINED)?;
+        let symbol = self.exported(name)?;
         let (start, length) = (self.base.wrapping_add(symbol.st_value as usize), symbol.st_size as usize);
         // SAFETY: see the type.
         self.spans(start..start + length, libc::PF_R | libc::PF_X)
@@ -145,6 +178,24 @@ impl Library {
     }
 }
 
+/// What `visit` makes of the object that holds `address`, which stays loaded meanwhile.
+pub fn with_holder_of<T>(address: usize, visit: impl Fn(Library) -> T) -> Option<T> {
+    let mut result = None;
+    for_each_loaded(&mut |info| {
+        // SAFETY: the loader's lock is held.
+        let library = unsafe { Library::described_by(info) };
+        result = library.holds(address).then(|| visit(library));
+        result.is_none()
+    });
+    result
+}
+
+/// The first `name` in the global scope.
+pub fn in_scope(name: &CStr) -> Option<usize> {
+    // SAFETY: `name` is a C string.
+    found(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
+}
+
 /// The function `name` that comes after the agent's in the global scope.
 pub fn next_in_scope(name: &CStr) -> Option<usize> {
     // SAFETY: `name` is a C string.
@@ -171,14 +222,20 @@ fn found(pointer: *mut c_void) -> Option<usize> {
     Some(pointer as usize)
 }
 
-/// A number that changes whenever a library is loaded.
-pub fn generation() -> u64 {
-    let mut loads = 0;
+/// How many libraries have come and gone.
+#[derive(Clone, Copy, Default)]
+pub struct History {
+    pub loads: u64,
+    pub unloads: u64,
+}
+
+pub fn history() -> History {
+    let mut history = History::default();
     for_each_loaded(&mut |info| {
-        loads = info.dlpi_adds;
+        history = History { loads: info.dlpi_adds, unloads: info.dlpi_subs };
         false
     });
-    loads
+    history
 }
 
 /// Visits the loaded objects for as long as `visit` returns true.

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::apis::Api;
 use crate::buffers::Buffers;
+use crate::frame_tree::FrameTree;
 use crate::process;
 use crate::streams::Streams;
 use crate::subscribers::Subscribers;
@@ -28,6 +29,7 @@ pub struct Session {
     domains: AtomicU8,
     /// A bit for each [`Api`] whose calls are recorded.
     apis: AtomicU8,
+    records_call_stacks: AtomicBool,
     begin_ns: AtomicU64,
     end_ns: AtomicU64,
     paused: AtomicBool,
@@ -36,6 +38,7 @@ pub struct Session {
     pub buffers: Buffers,
     pub subscribers: Subscribers,
     pub streams: Streams,
+    pub frame_tree: Mutex<FrameTree>,
     /// The stack ids of the ranges that were started and not stopped, by ROCTx's id.
     pub open_ranges: Mutex<FxHashMap<u64, u64>>,
     pub stack_ids: Ids,
@@ -72,6 +75,7 @@ impl Session {
         self.domains.store(settings.domains.0, Relaxed);
         let recorded = Api::ALL.iter().filter(|api| api.is_recorded_with(settings));
         self.apis.store(recorded.fold(0, |bits, &api| bits | 1 << api as u8), Relaxed);
+        self.records_call_stacks.store(settings.stacks, Relaxed);
         self.paused.store(settings.paused, Relaxed);
         self.buffers.set_limit(settings.buffer_kib as usize * 1024);
     }
@@ -93,6 +97,11 @@ impl Session {
     #[inline]
     pub fn records(&self, api: Api) -> bool {
         self.apis.load(Relaxed) & 1 << api as u8 != 0
+    }
+
+    #[inline]
+    pub fn records_call_stacks(&self) -> bool {
+        self.records_call_stacks.load(Relaxed)
     }
 
     #[inline]

@@ -43,17 +43,21 @@ pub struct Signature {
     pub result: Format,
     pub parameters: Vec<Parameter>,
     pub has_outputs: bool,
+    /// Whether its calls get their stacks, where those are recorded.
+    pub has_call_stack: bool,
     /// The process whose collector has been told of it.
     defined_in: AtomicU32,
 }
 
 impl Signature {
     pub fn new(id: usize, api: Api, name: &str, result: &str, parameters: Vec<Parameter>) -> Self {
+        let has_call_stack = works_or_waits(name);
         let name = Box::leak(CString::new(name).unwrap_or_default().into_boxed_c_str());
         let has_outputs = parameters.iter().any(|parameter| parameter.output != Format::Nothing);
         Self {
             id: id as u16,
             has_outputs,
+            has_call_stack,
             api,
             name,
             result: format_of(result),
@@ -93,6 +97,15 @@ pub const FIRST_MARKER_ID: usize = 256;
 pub const FIRST_COMPILER_ID: usize = 272;
 pub const FIRST_RCCL_ID: usize = 288;
 pub const FIRST_HIP_ID: usize = 512;
+
+/// Whether a function submits work, allocates, frees or waits. What HSA submits and allocates gets its
+/// stack in the hooks, so only its waits are listed.
+fn works_or_waits(name: &str) -> bool {
+    const PARTS: &str = "Launch Memcpy Memset Prefetch EventRecord Malloc Alloc Free MemCreate MemRelease \
+        ArrayCreate Array3DCreate ArrayDestroy Wait Synchronize _wait";
+    let only_describes = name.contains("Node") || name.contains("Get");
+    !only_describes && PARTS.split(' ').any(|part| name.contains(part))
+}
 
 fn format_of(c_type: &str) -> Format {
     const HSA_HANDLES: &str = "agent signal signal_group region amd_memory_pool executable executable_symbol \

@@ -384,6 +384,55 @@ structs! {
         /// When they were all seen unchanged, or 0 if they no longer hold.
         confirmed_ns: u64,
     }
+
+    /// Tells a file from another that takes its place.
+    #[derive(Hash)]
+    FileVersion {
+        bytes: u64,
+        modified_ns: u64,
+    }
+
+    /// Defines an executable or library that has frames.
+    Module<'a> {
+        id: u32,
+        path: &'a str,
+        version: FileVersion,
+    }
+
+    /// Defines a frame of compiled code. Frames of both kinds count from 1, in the order of their definitions.
+    NativeFrame {
+        id: u32,
+        /// The frame that called it, or 0.
+        parent: u32,
+        /// 0 if its code has no file, and `offset` is then an address in the process.
+        module: u32,
+        /// The last byte of the call that it is in, as an address in the module's file.
+        offset: u64,
+    }
+
+    /// Defines a frame of Python code.
+    PythonFrame<'a> {
+        id: u32,
+        parent: u32,
+        function: &'a str,
+        file: &'a str,
+        line: u32,
+    }
+
+    /// Where in the program a call was made.
+    CallStack {
+        stack_id: u64,
+        /// The innermost.
+        frame: u32,
+    }
+}
+
+impl FileVersion {
+    /// That of a file as it is now.
+    pub fn of(file: &std::fs::Metadata) -> Self {
+        let age = file.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        Self { bytes: file.len(), modified_ns: age.unwrap_or_default().as_nanos() as u64 }
+    }
 }
 
 impl PendingKind {
@@ -451,4 +500,8 @@ tagged! {
     21 Pending<'a>,
     22 PendingUpdate,
     23 Callable<'a>,
+    24 Module<'a>,
+    25 NativeFrame,
+    26 PythonFrame<'a>,
+    27 CallStack,
 }

@@ -216,6 +216,8 @@ settings! {
     hip_compiler: bool = true, "ROCPD_TRACE_HIP_COMPILER";
     /// whether to trace RCCL's calls. By default they are traced if [`Domain::Hip`] is.
     rccl: Option<bool> = None, "ROCPD_TRACE_RCCL";
+    /// whether to record the call stack of each launch, copy, allocation, wait and synchronisation.
+    stacks: bool = false, "ROCPD_TRACE_STACKS";
     /// whether to write a database. Without one, records go to subscribers only.
     database: bool = true, "ROCPD_TRACE_DATABASE";
     /// the directory of the database. It may hold [placeholders](crate::placeholders).

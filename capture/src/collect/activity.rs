@@ -38,6 +38,13 @@ impl Store {
             Entry::Collective(collective) => self.add_collective(collective),
             Entry::Pending(pending) => self.add_pending(pending),
             Entry::PendingUpdate(update) => self.update_pending(update),
+            Entry::Module(module) => {
+                self.call_stacks.define_module(module);
+                Ok(())
+            }
+            Entry::NativeFrame(frame) => self.define_native_frame(frame),
+            Entry::PythonFrame(frame) => self.define_python_frame(frame),
+            Entry::CallStack(stack) => self.add_call_stack(stack),
             // The agent and the collector are built together, so this has no kind that is not above.
             _ => Ok(()),
         }

@@ -4,6 +4,7 @@
 //! and another can go on from there. The spool is removed once the database is complete.
 
 mod activity;
+mod call_stacks;
 mod calls;
 mod database_file;
 mod definitions;
@@ -13,6 +14,7 @@ mod ranges;
 mod reader;
 mod report;
 mod store;
+mod symbols;
 
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::FileExt;

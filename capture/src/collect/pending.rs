@@ -55,9 +55,7 @@ impl Store {
 
     /// Removes what has ended after the agent's last report of it.
     pub(super) fn drop_finished_pending(&mut self) -> Result<(), Error> {
-        // A database that release 0.1 has begun lacks the table.
-        if !self.writer.recording().tables.iter().any(|stored| stored.table.name == rows::Pending::TABLE.name)
-        {
+        if !self.has(rows::Pending::TABLE) {
             return Ok(());
         }
         let (pending, kinds) = (self.name(rows::Pending::TABLE), PendingKind::ALL.len());

@@ -8,6 +8,7 @@ use rocpd_schema::{Error, Guid, SchemaVersion, Table, Writer, quote_identifier};
 use rocpd_spool::records::Entry;
 use rocpd_spool::{Counter, Position, Status};
 
+use super::call_stacks::CallStacks;
 use super::calls::Functions;
 use super::definitions::Known;
 use super::ranges::Ranges;
@@ -48,6 +49,7 @@ pub struct Store {
     pub(super) known: Known,
     pub(super) functions: Functions,
     pub(super) ranges: Ranges,
+    pub(super) call_stacks: CallStacks,
     pub(super) tallies: [u64; TALLIES.len()],
     pub(super) last_region: i64,
     /// The latest time in any record.
@@ -77,6 +79,7 @@ impl Store {
             known: Known::default(),
             functions: Functions::default(),
             ranges: Ranges::default(),
+            call_stacks: CallStacks::default(),
             tallies: Default::default(),
             last_region: 0,
             last_ns: 0,
@@ -100,7 +103,13 @@ impl Store {
         store.last_region = store.integers("COALESCE(MAX(id), 0)", rows::Region::TABLE)?.iter().sum();
         store.reload_definitions()?;
         store.reload_ranges()?;
+        store.reload_call_stacks()?;
         Ok(Some(store))
+    }
+
+    /// A database that release 0.1 has begun lacks the later tables.
+    pub(super) fn has(&self, table: &Table) -> bool {
+        self.writer.recording().tables.iter().any(|stored| stored.table.name == table.name)
     }
 
     /// The quoted name of `table` in this file.

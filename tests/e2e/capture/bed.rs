@@ -73,6 +73,14 @@ impl Bed {
         None
     }
 
+    /// The executable of a release of Python, such as `3.12`. What `PATH` has may be a script of pyenv's.
+    pub fn python(&self, release: &str) -> Option<String> {
+        let run = self
+            .run(&format!("PYENV_VERSION={release} python{release} -c 'import sys; print(sys.executable)'"));
+        let found = (run.status == Some(0)).then(|| run.stdout.trim().to_owned());
+        needs::or_skip(found, &format!("python{release}, on PATH or from pyenv"))
+    }
+
     /// Sets a variable for all that is run from now on.
     pub fn with(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.into(), value.into()));

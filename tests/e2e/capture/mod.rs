@@ -23,4 +23,5 @@ mod processes;
 mod programs;
 mod queues;
 mod selection;
+mod stacks;
 mod tables;

@@ -25,22 +25,22 @@ thread_local! {
 struct Real {
     name: &'static CStr,
     address: AtomicUsize,
-    /// The [generation](libraries::generation) in which it was last looked for in vain.
-    missing_in: AtomicU64,
+    /// How many libraries had been loaded when it was last looked for in vain.
+    missing_after: AtomicU64,
 }
 
 impl Real {
     const fn new(name: &'static CStr) -> Self {
-        Self { name, address: AtomicUsize::new(0), missing_in: AtomicU64::new(0) }
+        Self { name, address: AtomicUsize::new(0), missing_after: AtomicU64::new(0) }
     }
 
     fn find(&self) -> Option<usize> {
         if self.address.load(Acquire) == 0 {
-            let generation = libraries::generation();
-            if self.missing_in.load(Relaxed) != generation {
+            let loads = libraries::history().loads;
+            if self.missing_after.load(Relaxed) != loads {
                 match libraries::behind_ours(self.name) {
                     Some(address) => self.address.store(address, Release),
-                    None => self.missing_in.store(generation, Relaxed),
+                    None => self.missing_after.store(loads, Relaxed),
                 }
             }
         }

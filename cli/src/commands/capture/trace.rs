@@ -34,6 +34,9 @@ pub struct Trace {
     output_directory: Option<PathBuf>,
     #[arg(short = 'f', long, hide = true, value_parser = ["rocpd"])]
     output_format: Option<String>,
+    /// Record the call stack of each launch, copy, allocation, wait and synchronisation, Python frames included
+    #[arg(long)]
+    stacks: bool,
     /// Load the agent only when HSA starts, for programs that cannot bear LD_PRELOAD
     #[arg(long)]
     no_preload: bool,
@@ -224,6 +227,7 @@ impl Trace {
         settings.delay = delay.unwrap_or(settings.delay);
         settings.duration = duration.or(settings.duration);
         settings.paused |= paused;
+        settings.stacks |= self.stacks;
         settings.any_hip |= self.any_hip;
         settings.kernel_include = kernel_include_regex.clone().or(settings.kernel_include);
         settings.kernel_exclude = kernel_exclude_regex.clone().or(settings.kernel_exclude);

@@ -191,6 +191,30 @@ SCENARIO(hip_launch_calls) { measure(one_hip_launch_call, 1); }
 SCENARIO(hip_sync_calls) { measure(one_hip_sync_call, 1); }
 SCENARIO(hsa_calls) { measure(one_hsa_call, 1); }
 
+/* Many functions, so that a stack has as many return addresses as a real one. Each calls the next. */
+typedef void Level(long depth);
+static Level *const levels[128];
+#define LEVEL(n)                                                                                   \
+  static __attribute__((noipa)) void level_##n(long depth) {                                       \
+    depth ? levels[depth - 1](depth - 1) : one_hip_launch_call();                                  \
+    __asm__ volatile("");                                                                          \
+  }
+#define LISTED(n) level_##n,
+#define TIMES_4(each, n) each(n##0) each(n##1) each(n##2) each(n##3)
+#define TIMES_16(each, n) TIMES_4(each, n##0) TIMES_4(each, n##1) TIMES_4(each, n##2) TIMES_4(each, n##3)
+#define TIMES_64(each, n) TIMES_16(each, n##0) TIMES_16(each, n##1) TIMES_16(each, n##2) TIMES_16(each, n##3)
+TIMES_64(LEVEL, a) TIMES_64(LEVEL, b)
+static Level *const levels[] = {TIMES_64(LISTED, a) TIMES_64(LISTED, b)};
+
+/* The calls take turns among eight stacks, which differ in their outermost level. */
+static void one_deep_launch_call(void) {
+  static int turn;
+  levels[turn++ % 8](numbers[2] - 1);
+}
+
+/* The third NUMBER is how many levels deep the calls are made, up to 128. */
+SCENARIO(deep_launch_calls) { measure(one_deep_launch_call, 1); }
+
 /* What ROCm 10 has added, laid out as its headers say. */
 enum { COPY_TIME = 5, SET_CU_MASK = 10, SET_PRIORITY = 39, BATCH_COPY = 78, DESCRIBED_QUEUE_CREATE = 86, NEWER_SLOTS = 93 };
 enum { SIGNAL_SUBTRACT = 67, INVALID_ARGUMENT = 0x1001 };
