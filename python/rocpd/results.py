@@ -135,6 +135,7 @@ class Overview(TypedDict):
     advice: list[Advice]
     notices: list[str]
     problems: list[Problem]
+    hang: str | None
 
 
 class RuleMatch(TypedDict):

@@ -17,5 +17,6 @@ pub mod sites;
 pub mod slack;
 pub mod steps;
 pub mod totals;
+pub mod unfinished;
 pub mod waits;
 pub mod what_if;

@@ -13,7 +13,8 @@ use rocpd_query::{Batches, DerivedTable, Trace, in_order};
 
 pub(crate) use self::columns::{Column, one_batch};
 use crate::questions::{
-    advice, idle, memory, occupancy, operators, path, problems, ranks, recordings, sites, slack, steps, waits,
+    advice, idle, memory, occupancy, operators, path, problems, ranks, recordings, sites, slack, steps,
+    unfinished, waits,
 };
 use crate::{Analysis, Job, Result};
 
@@ -34,6 +35,7 @@ const REGISTRY: &[Table] = &[
     Table::of_recording::<memory::MemorySummary>(),
     Table::of_recording::<memory::MemorySite>(),
     Table::of_recording::<advice::Advice>(),
+    Table::of_recording::<unfinished::UnfinishedRow>(),
     Table::of_job::<ranks::RankRow>(),
     Table::of_ranks::<ranks::RankStepRow>(),
     Table::of_ranks::<ranks::CollectiveRow>(),

@@ -22,3 +22,4 @@ mod simulated;
 mod sites;
 mod steps;
 mod timeline;
+mod unfinished;

@@ -47,6 +47,22 @@ fn a_hang_is_explained_while_it_lasts_and_after_a_kill() {
 }
 
 #[test]
+fn with_stacks_a_hang_is_laid_on_its_lines() {
+    let bed = bed!();
+    let mut live = bed.start("exec rocpd trace --stacks -o t -- on_gpu hang");
+    await_pending(&bed, "kind = 'call'");
+    signal(live.pid(), libc::SIGTERM);
+    live.wait();
+    let lines = "SELECT name, substr(file, -6), line FROM unfinished WHERE kind = 'call'";
+    assert_eq!(bed.sandbox.query(&[DB], lines), json!([["hipStreamSynchronize", "hang.c", 13]]));
+    assert!(
+        headline(&bed).ends_with("The host waits in hipStreamSynchronize (hang.c:13)."),
+        "{}",
+        headline(&bed)
+    );
+}
+
+#[test]
 fn work_that_ends_after_all_is_not_unfinished() {
     let bed = bed!();
     let mut live = bed.start("exec rocpd trace -o t -- on_gpu hip_work hang");

@@ -26,10 +26,11 @@ fn stored(db: &Db, sql: &str) -> Counts {
 }
 
 /// Traces a command on the device, and checks that the trace has each kernel and call and no more.
-fn trace_and_compare(bed: &Bed, command: &str) -> Db {
+fn trace_and_compare(bed: &Bed, flags: &str, command: &str) -> Db {
     let logs = "SIMULATED_PACKET_LOG=packets AMD_LOG_LEVEL=3 AMD_LOG_MASK=1";
-    let run =
-        bed.run(&format!("rm -f packets {DB}; {logs} rocpd trace -o t -- $PROGRAMS/run {command}")).expect(0);
+    let run = bed
+        .run(&format!("rm -f packets {DB}; {logs} rocpd trace -o t {flags} -- $PROGRAMS/run {command}"))
+        .expect(0);
     assert!(!run.stderr.contains("note: t_results.db"), "{}", run.stderr.rsplit("Wrote").next().unwrap());
     let (db, packets) = (bed.open(DB), bed.sandbox.read("packets"));
 
@@ -58,7 +59,7 @@ fn trace_and_compare(bed: &Bed, command: &str) -> Db {
 }
 
 fn trace_rocrand(bed: &Bed) {
-    let db = trace_and_compare(bed, &format!("'{}'", bed.rocm().join(ROCRAND).display()));
+    let db = trace_and_compare(bed, "", &format!("'{}'", bed.rocm().join(ROCRAND).display()));
     assert!(db.count("kernels WHERE graph_exec_id > 0") > 0);
 }
 
@@ -77,20 +78,23 @@ fn rocrands_graph_tests_pass_in_twenty_runs_in_a_row() {
 #[test]
 fn tinygrad_runs_with_every_kernel_and_call() {
     let bed = bed!(with "tinygrad/tinygrad");
-    let Some(python) = needs::program("python3") else { return };
+    let Some(python) = bed.python("3.12") else { return };
     let path = |relative: &str| bed.rocm().join(relative).display().to_string();
     let (packages, hip, compiler) =
         (path("tinygrad"), path("lib/libamdhip64.so.7"), path("lib/libamd_comgr.so.3"));
     let bed =
         bed.with("PYTHONPATH", &packages).with("DEV", "HIP").with("HIP_PATH", &hip).with("CACHELEVEL", "0");
     let bed = bed.with("COMGR_PATH", &compiler).with("COMGR_3_PATH", &compiler);
-    // The loader needs the interpreter itself, and `python3` may be a script.
-    let python =
-        bed.run(&format!("'{}' -c 'import sys; print(sys.executable)'", python.display())).expect(0).stdout;
-    let script =
-        "from tinygrad import Tensor; x = Tensor.ones(32, 32).contiguous().realize(); (x @ x).sum().tolist()";
-    let db = trace_and_compare(&bed, &format!("'{}' -c '{script}'", python.trim()));
-    assert!(db.count("kernels JOIN regions r USING (stack_id) WHERE r.name = 'hipModuleLaunchKernel'") >= 2);
+    let script = "from tinygrad import Tensor\n\
+                  x = Tensor.ones(32, 32).contiguous().realize()\n\
+                  def square(x): return (x @ x).realize()\n\
+                  square(x).tolist()\n";
+    bed.sandbox.write("model.py", script);
+    let db = trace_and_compare(&bed, "--stacks", &format!("'{python}' model.py"));
+    assert_eq!(db.count("kernels JOIN regions r USING (stack_id) WHERE r.name = 'hipModuleLaunchKernel'"), 2);
+    let sites = "SELECT substr(file, -8), line, stack LIKE '%<module> (%;%realize (%tinygrad/tensor.py:%' FROM launch_sites
+                 WHERE kind = 'kernel' AND name NOT LIKE '__amd%' ORDER BY dispatch_id";
+    assert_eq!(bed.sandbox.query(&[DB], sites), json!([["model.py", 2, 1], ["model.py", 3, 1]]));
 }
 
 fn for_rccl(bed: Bed) -> Bed {
@@ -126,7 +130,7 @@ fn rccls_slots_and_argument_types_are_those_of_its_header() {
 #[test]
 fn each_grouped_rccl_call_is_linked_to_the_kernel_on_its_gpu() {
     let bed = for_rccl(bed!(with RCCL));
-    let db = trace_and_compare(&bed, "$PROGRAMS/rccl_work one_process");
+    let db = trace_and_compare(&bed, "", "$PROGRAMS/rccl_work one_process");
     let matched = "SELECT operation, matched_by, COUNT(*), COUNT(DISTINCT collective_id), COUNT(DISTINCT gpu), MIN(bytes)
                    FROM collectives WHERE operation NOT IN ('Send', 'Recv') GROUP BY 1, 2";
     let expected =

@@ -5,6 +5,7 @@ mod gpu;
 mod graph_edges;
 mod host;
 mod memory;
+mod pending;
 mod shapes;
 mod sites;
 mod stalls;
@@ -18,6 +19,7 @@ use rustc_hash::FxHashMap;
 
 pub use graph_edges::{GraphEdges, GraphNode};
 pub use memory::{Change, Changes, Device, Handle};
+pub use pending::Pending;
 pub use shapes::Shape;
 pub use stalls::Stalls;
 pub use suspects::{Contradiction, Suspect, Suspects};
@@ -166,6 +168,7 @@ pub struct Records {
     /// By start, the outer one first.
     pub ranges: Vec<Range>,
     pub stalls: Stalls,
+    pub pending: Vec<Pending>,
     /// When a launch waited for room in its queue, as disjoint spans in order.
     pub queue_full: Vec<Span>,
     pub sites: Sites,
@@ -202,6 +205,7 @@ impl Records {
         records.load_gpu_side(recording)?;
         records.purposes = records.names.values().iter().map(|name| Purpose::of_kernel(name)).collect();
         records.load_stalls(recording)?;
+        records.load_pending(recording)?;
         records.load_sites(recording)?;
         for table in ["rocpd_memory_allocate", "rocpd_graph_launch", "sample_regions"] {
             read(recording, table, &["start", "end"], |batch| {

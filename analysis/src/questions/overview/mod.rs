@@ -72,6 +72,8 @@ pub struct Overview {
     pub notices: Vec<String>,
     /// What shows that the recording is damaged. The notices begin with their messages.
     pub problems: Vec<Problem>,
+    /// What had not ended when the tracer last looked, and why. The table `unfinished` has the rows.
+    pub hang: Option<String>,
 }
 
 /// How busy a GPU was.
@@ -177,6 +179,7 @@ impl Analysis {
             active,
             notices: self.notices().into_iter().chain(problem.map(|it| it.to_string())).collect(),
             problems: self.problems().to_vec(),
+            hang: self.hang(),
         }
     }
 

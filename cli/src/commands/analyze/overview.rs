@@ -15,6 +15,8 @@ use crate::terminal;
 const TOP_KERNELS: usize = 5;
 const TOP_WAITS: usize = 4;
 const TOP_ADVICE: usize = 3;
+/// When one rank hangs, all the others soon wait for it.
+const TOP_HANGS: usize = 8;
 
 pub fn run(common: &Common) -> Outcome {
     let trace = common.open()?;
@@ -27,6 +29,10 @@ pub fn run(common: &Common) -> Outcome {
         return Ok(DONE);
     };
     let problems = Problem::in_brief(all.iter().flat_map(|it| &it.problems));
+    let hangs = hangs(&all);
+    if common.format() != CONSOLE {
+        hangs.iter().for_each(terminal::notice);
+    }
     // A script that reads the screen still finds them among the notices.
     if common.format() != CONSOLE || terminal::width().is_none() {
         problems.iter().for_each(|(_, text)| terminal::notice(text));
@@ -35,6 +41,10 @@ pub fn run(common: &Common) -> Outcome {
         CONSOLE => {
             let mut screen =
                 Screen::new(ShortNames::of_trace(&trace)?, longest.active.elapsed_ns, common.top);
+            for text in hangs {
+                screen.line("", &text)?;
+                screen.blank()?;
+            }
             for (_, text) in problems {
                 screen.fact("Problem", [text])?;
                 screen.blank()?;
@@ -60,6 +70,21 @@ pub fn run(common: &Common) -> Outcome {
     let own_notices = longest.notices.iter().skip(longest.problems.len());
     ranks.iter().flat_map(|ranks| &ranks.notices).chain(own_notices).for_each(terminal::notice);
     Ok(DONE)
+}
+
+/// A paragraph for each recording that had not ended.
+fn hangs(all: &[Overview]) -> Vec<String> {
+    let whose = |it: &Overview| match &it.rank {
+        _ if all.len() == 1 => String::new(),
+        Some(rank) => format!("Rank {rank}: "),
+        None => format!("Recording {}: ", it.guid),
+    };
+    let mut hangs: Vec<String> = all.iter().filter_map(|it| Some(whose(it) + it.hang.as_ref()?)).collect();
+    if let more @ 1.. = hangs.len().saturating_sub(TOP_HANGS) {
+        hangs.truncate(TOP_HANGS);
+        hangs.push(format!("The table unfinished has the rows of {more} more."));
+    }
+    hangs
 }
 
 fn write(screen: &mut Screen, it: &Overview, recordings: usize) -> fmt::Result {
