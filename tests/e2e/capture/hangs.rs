@@ -31,7 +31,7 @@ fn a_hang_is_explained_while_it_lasts_and_after_a_kill() {
     let bed = bed!();
     let mut live = bed.start("exec rocpd trace -o t -- on_gpu hip_work hang");
     let program = live.program();
-    await_pending(&bed, "kind = 'call'");
+    await_pending(&bed, "name = 'hipStreamSynchronize'");
     let sentence = r"^gate has run for \d+ s on queue 1; consume on queue 2 waits for it. The host waits in hipStreamSynchronize.$";
     let sentence = regex::Regex::new(sentence).unwrap();
     assert_eq!(bed.sandbox.query(&[DB], UNFINISHED), behind_the_gate());
@@ -50,7 +50,7 @@ fn a_hang_is_explained_while_it_lasts_and_after_a_kill() {
 fn with_stacks_a_hang_is_laid_on_its_lines() {
     let bed = bed!();
     let mut live = bed.start("exec rocpd trace --stacks -o t -- on_gpu hang");
-    await_pending(&bed, "kind = 'call'");
+    await_pending(&bed, "name = 'hipStreamSynchronize'");
     signal(live.pid(), libc::SIGTERM);
     live.wait();
     let lines = "SELECT name, substr(file, -6), line FROM unfinished WHERE kind = 'call'";

@@ -63,7 +63,7 @@ fn the_agent_exports_only_its_entry_points() {
     let symbols =
         Run::of(sandbox.command(nm).args(["-Dj", "--defined-only", "librocpd_agent.so"])).expect(0).stdout;
     let is_entry = regex::Regex::new(
-        "^(OnLoad|OnUnload|_exit|HSA_AMD_TOOL_PRIORITY|rocpd_.*|roctx.*|__hip(Unr|R)egister.*)$",
+        "^(OnLoad|OnUnload|_exit|__gmon_start__|HSA_AMD_TOOL_PRIORITY|rocpd_.*|roctx.*|rocprofiler_register_.*)$",
     )
     .unwrap();
     assert!(symbols.lines().all(|symbol| is_entry.is_match(symbol)), "{symbols}");

@@ -27,14 +27,11 @@ fn a_child_that_is_first_to_use_the_gpu_is_traced() {
 #[test]
 fn eight_grandchildren_under_one_name_all_survive() {
     let bed = bed!();
-    let script = "rocpd trace -o t -d out -- sh -c 'cd /; for n in 1 2 3 4 5 6 7 8; do (on_gpu hsa_work chain 1 $n; :) & done; wait'";
-    let run = bed.run(script).expect(0).says(&["Wrote out/t_results.db", ": 64 kernels", ": 512 kernels"]);
+    let script = "rocpd trace -o t -d out -- sh -c 'cd /; for n in 1 2 3 4 5 6 7 8; do (on_gpu hip_lives exits $n 0; :) & done; wait'";
+    let run = bed.run(script).expect(0).says(&["Wrote out/t_results.db", ": 1 kernel,", ": 8 kernels"]);
     assert_eq!(run.stderr.matches("Wrote ").count(), 8);
-    let mut counts: Vec<u64> = bed
-        .databases("out")
-        .iter()
-        .map(|name| bed.open(&format!("out/{name}")).count("kernels") / 64)
-        .collect();
+    let mut counts: Vec<u64> =
+        bed.databases("out").iter().map(|name| bed.open(&format!("out/{name}")).count("kernels")).collect();
     counts.sort_unstable();
     assert_eq!(counts, [1, 2, 3, 4, 5, 6, 7, 8]);
 }

@@ -48,7 +48,7 @@ fn trace_and_compare(bed: &Bed, flags: &str, command: &str) -> Db {
     let comparable = |counts: Counts| -> Counts {
         let asked_by_the_agent =
             ["hipGraphGetNodes", "hipGraphGetEdges", "hipGraphNodeGetType", "hipGraphKernelNodeGetParams"];
-        let never_logged = ["hipGetErrorString", "hipGetErrorName"];
+        let never_logged = ["hipGetErrorString", "hipGetErrorName", "hipGetStreamDeviceId"];
         let kept = counts
             .into_iter()
             .filter(|(name, _)| !asked_by_the_agent.contains(&&**name) && !never_logged.contains(&&**name));
@@ -77,11 +77,11 @@ fn rocrands_graph_tests_pass_in_twenty_runs_in_a_row() {
 
 #[test]
 fn tinygrad_runs_with_every_kernel_and_call() {
-    let bed = bed!(with "tinygrad/tinygrad");
+    let bed = bed!(with "site-packages/tinygrad");
     let Some(python) = bed.python("3.12") else { return };
     let path = |relative: &str| bed.rocm().join(relative).display().to_string();
     let (packages, hip, compiler) =
-        (path("tinygrad"), path("lib/libamdhip64.so.7"), path("lib/libamd_comgr.so.3"));
+        (path("site-packages"), path("lib/libamdhip64.so.7"), path("lib/libamd_comgr.so.3"));
     let bed =
         bed.with("PYTHONPATH", &packages).with("DEV", "HIP").with("HIP_PATH", &hip).with("CACHELEVEL", "0");
     let bed = bed.with("COMGR_PATH", &compiler).with("COMGR_3_PATH", &compiler);

@@ -1,6 +1,7 @@
 /* Loads the agent on made-up HSA tables: of sizes that no installed runtime has, or with functions
  * that do nothing, so that only the agent's own cost is measured. */
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include "scenarios.h"
 
@@ -36,7 +37,10 @@ static void load_agent(void) {
 /* Tables of major version NUMBER with NUMBER and NUMBER extension slots. Calls every slot in turn,
  * and prints how many have been patched. None beyond a table's end may be. */
 SCENARIO(every_function) {
-  static Word memory[11][32];
+  /* Each argument has to do as an address and, in its lower half, as the length of a list. */
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+  Word(*memory)[32] = mmap((void *)(1ul << 40), 1 << 20, PROT_READ | PROT_WRITE, flags, -1, 0);
+  CHECK(memory == MAP_FAILED);
   size_tables(numbers[0], numbers[1], numbers[2]);
   load_agent();
   int patched = 0;
