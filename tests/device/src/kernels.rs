@@ -5,13 +5,17 @@
 //! | starts with `spin` | takes as many microseconds as its first argument says |
 //! | starts with `gate` | lasts until the `unsigned` that its first argument points at is not 0 |
 //! | one of the runtimes' copy and fill kernels | copies or fills |
+//! | one of RCCL's | lasts until as many have begun as there are GPUs, if `SIMULATED_MEETING_FILE` is set |
 //! | any other | none |
 
+use std::fs::File;
+use std::io::{Seek, Write};
 use std::sync::atomic::Ordering::Acquire;
 use std::time::{Duration, Instant};
 
 use crate::memory::{Address, PAGE};
 use crate::queues::Queue;
+use crate::topology;
 
 /// Runs the kernel whose descriptor is `object`, and gives its name.
 pub fn run(queue: &Queue, object: Address, args: Address, grid_x: u32) -> Option<&'static str> {
@@ -35,9 +39,19 @@ pub fn run(queue: &Queue, object: Address, args: Address, grid_x: u32) -> Option
         _ if name.starts_with("gate") => {
             queue.wait_until(|| args.pointer(0).atomic32().load(Acquire) != 0)?
         }
+        _ if name.contains("ncclDevKernel") => meet_the_other_ranks(queue)?,
         _ => {}
     }
     Some(name)
+}
+
+/// Each rank adds a byte to a file, so that those of other processes count too.
+fn meet_the_other_ranks(queue: &Queue) -> Option<()> {
+    let Some(path) = std::env::var_os("SIMULATED_MEETING_FILE") else { return Some(()) };
+    let mut file = File::options().create(true).append(true).open(path).unwrap();
+    file.write_all(b".").unwrap();
+    let with_all = file.stream_position().unwrap().next_multiple_of(topology::gpu_ids().count() as u64);
+    queue.wait_until(|| file.metadata().unwrap().len() >= with_all)
 }
 
 /// ROCr's own kernels have no names. Each is known by where its arguments repeat the grid size.

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `SIMULATED_GPUS` | the GPUs, such as `gfx90a,gfx90a`; one `gfx90a` by default |
 //! | `SIMULATED_PACKET_LOG` | a file that gains a line for each packet that reaches a GPU |
+//! | `SIMULATED_MEETING_FILE` | a file through which RCCL's kernels wait for each other, one for each GPU |
 //! | `SIMULATED_READ_LAG_US` | lets a queue's read index lag by up to 7 packets, and for this long once it is idle |
 //! | `SIMULATED_CLOCK_SKEW_NS` | added to the system clock where the driver pairs it with the GPU's; it may be negative |
 //!

@@ -28,7 +28,10 @@ macro_rules! bed {
         }
     };
     (with $path:expr) => {
-        match $crate::capture::bed::Bed::new().and_then(|bed| bed.having($path)) {
+        bed!(with $path, from "7.2-programs")
+    };
+    (with $path:expr, from $setup:literal) => {
+        match $crate::capture::bed::Bed::new().and_then(|bed| bed.having($path, $setup)) {
             Some(bed) => bed,
             None => return,
         }
@@ -61,15 +64,14 @@ impl Bed {
         script("rocm-setup")
     }
 
-    /// The default ROCm has the runtimes alone. Where the fuller setup was asked for, the file is required.
-    pub fn having(self, path: &str) -> Option<Self> {
+    /// The default ROCm has the runtimes alone. Where the fuller `setup` was asked for, the file is required.
+    pub fn having(self, path: &str, setup: &str) -> Option<Self> {
         if self.rocm().join(path).exists() {
             return Some(self);
         }
-        assert!(std::env::var("ROCPD_TEST_ROCM").as_deref() != Ok("7.2-programs"), "{path} is missing");
+        assert!(std::env::var("ROCPD_TEST_ROCM").as_deref() != Ok(setup), "{path} is missing");
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        let _ =
-            writeln!(std::io::stderr(), "SKIPPED {test}: it needs {path}; set ROCPD_TEST_ROCM=7.2-programs");
+        let _ = writeln!(std::io::stderr(), "SKIPPED {test}: it needs {path}; set ROCPD_TEST_ROCM={setup}");
         None
     }
 

@@ -13,6 +13,7 @@ mod hangs;
 mod kernels;
 mod launcher;
 mod layers;
+mod llama_model;
 mod losses;
 mod markers;
 mod memory;

@@ -2,15 +2,18 @@
 //! against HIP's own.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use regex::Regex;
 use rocpd_tests::needs;
 use serde_json::json;
 
 use super::bed::{Bed, DB, Db, bed};
+use super::llama_model;
 use super::tables::check_against_header;
 
 const ROCRAND: &str = "usr/libexec/rocm/librocrand1-tests/test_rocrand_hipgraphs";
+const LLAMA: &str = "usr/bin/llama-bench";
 const RCCL: &str = "lib/librccl.so.1";
 
 type Counts = BTreeMap<String, u64>;
@@ -97,10 +100,34 @@ fn tinygrad_runs_with_every_kernel_and_call() {
     assert_eq!(bed.sandbox.query(&[DB], sites), json!([["model.py", 2, 1], ["model.py", 3, 1]]));
 }
 
+#[test]
+#[ignore = "a long test"]
+fn llama_cpp_runs_with_every_kernel_and_call() {
+    let bed = bed!(with LLAMA, from "7.2-llama");
+    bed.sandbox.write("model.gguf", llama_model::gguf());
+    let find = |name: &str| {
+        let found = bed.run(&format!("find '{}/usr' -name '{name}'", bed.rocm().display())).expect(0).stdout;
+        PathBuf::from(found.lines().next().unwrap())
+    };
+    let (backend, kernels) = (find("libggml-hip.so"), find("TensileLibrary*gfx90a.dat").with_file_name(""));
+    // It looks for its other back ends in the working directory.
+    std::os::unix::fs::symlink(find("libggml-cpu-x64.so"), bed.sandbox.path("libggml-cpu-x64.so")).unwrap();
+    let command =
+        format!("'{}' -m model.gguf -p 256 -ub 64 -n 16 -r 1 -t 1", bed.rocm().join(LLAMA).display());
+    let bed = bed.with("GGML_BACKEND_PATH", backend.to_str().unwrap());
+    let bed = bed.with("ROCBLAS_TENSILE_LIBPATH", kernels.to_str().unwrap());
+    let db = trace_and_compare(&bed, "--stacks --hip-runtime-trace --kernel-trace", &command);
+    assert!(db.count("kernels") > 1000);
+    assert_eq!(db.count("regions WHERE name LIKE '__hip%'"), 0);
+    let elsewhere = "SELECT COUNT(*) FROM launch_sites WHERE name NOT LIKE '__amd%' AND IFNULL(stack, '') NOT LIKE '%llama_decode%'";
+    assert_eq!(bed.sandbox.query(&[DB], elsewhere), json!([[0]]));
+}
+
 fn for_rccl(bed: Bed) -> Bed {
     let topology = needs::repository().join("tests/e2e/capture/programs/rccl_topology.xml");
     let settings = [
         ("SIMULATED_GPUS", "gfx90a,gfx90a"),
+        ("SIMULATED_MEETING_FILE", "meetings"),
         ("NCCL_TOPO_FILE", topology.to_str().unwrap()),
         ("NCCL_SOCKET_IFNAME", "lo"),
         ("NCCL_IB_DISABLE", "1"),
@@ -132,9 +159,12 @@ fn each_grouped_rccl_call_is_linked_to_the_kernel_on_its_gpu() {
     let bed = for_rccl(bed!(with RCCL));
     let db = trace_and_compare(&bed, "", "$PROGRAMS/rccl_work one_process");
     let matched = "SELECT operation, matched_by, COUNT(*), COUNT(DISTINCT collective_id), COUNT(DISTINCT gpu), MIN(bytes)
-                   FROM collectives WHERE operation NOT IN ('Send', 'Recv') GROUP BY 1, 2";
-    let expected =
-        json!([["AllGather", "communicator", 2, 1, 2, 8000], ["Broadcast", "communicator", 2, 1, 2, 4000]]);
+                   FROM collectives GROUP BY 1, 2";
+    let expected = json!([
+        ["AllGather", "communicator", 2, 1, 2, 8000],
+        ["Broadcast", "communicator", 2, 1, 2, 4000],
+        ["SendRecv", "communicator", 2, 1, 2, 12000]
+    ]);
     assert_eq!(bed.sandbox.query(&[DB], matched), expected);
     let collectives = "SELECT operation, element_count, element_type, bytes, root, peer, group_rank, group_size, k.agent_abs_index
                        FROM ext_collective c LEFT JOIN kernels k ON k.stack_id = c.stack_id AND k.name LIKE '%cclDev%' ORDER BY c.id";
@@ -176,5 +206,11 @@ fn a_communicator_and_its_split_have_one_identity_in_every_process() {
     let groups = "SELECT COUNT(DISTINCT c.guid), SUM(group_rank), MIN(group_size) FROM ext_collective c
                   JOIN kernels k ON k.guid = c.guid AND k.stack_id = c.stack_id WHERE communicator IS NOT NULL GROUP BY communicator";
     assert_eq!(bed.sandbox.query(&databases, groups), json!([[2, 1, 2], [2, 1, 2]]));
+    let matched =
+        "SELECT operation, matched_by, COUNT(DISTINCT guid) FROM collectives GROUP BY collective_id";
+    assert_eq!(
+        bed.sandbox.query(&databases, matched),
+        json!(vec![json!(["AllReduce", "communicator", 2]); 2])
+    );
     assert_eq!(bed.sandbox.query(&databases, "SELECT DISTINCT category FROM regions"), json!([["RCCL_API"]]));
 }
