@@ -114,12 +114,14 @@ fn llama_cpp_runs_with_every_kernel_and_call() {
     std::os::unix::fs::symlink(find("libggml-cpu-x64.so"), bed.sandbox.path("libggml-cpu-x64.so")).unwrap();
     let command =
         format!("'{}' -m model.gguf -p 256 -ub 64 -n 16 -r 1 -t 1", bed.rocm().join(LLAMA).display());
+    let libraries = find("libllama-bench-impl.so").with_file_name("");
+    let bed = bed.with("LD_LIBRARY_PATH", libraries.to_str().unwrap());
     let bed = bed.with("GGML_BACKEND_PATH", backend.to_str().unwrap());
     let bed = bed.with("ROCBLAS_TENSILE_LIBPATH", kernels.to_str().unwrap());
     let db = trace_and_compare(&bed, "--stacks --hip-runtime-trace --kernel-trace", &command);
     assert!(db.count("kernels") > 1000);
     assert_eq!(db.count("regions WHERE name LIKE '__hip%'"), 0);
-    let elsewhere = "SELECT COUNT(*) FROM launch_sites WHERE name NOT LIKE '__amd%' AND IFNULL(stack, '') NOT LIKE '%llama_decode%'";
+    let elsewhere = "SELECT COUNT(*) FROM launch_sites WHERE name NOT LIKE '__amd%' AND IFNULL(stack, '') NOT LIKE '%llama_context::decode%'";
     assert_eq!(bed.sandbox.query(&[DB], elsewhere), json!([[0]]));
 }
 
