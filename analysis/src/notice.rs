@@ -92,7 +92,8 @@ impl Analysis {
             (
                 Topic::NoComputeUnits,
                 u64::from(
-                    shapes().any(|it| it.workgroups >= FEW_WORKGROUPS && records.compute_units(it.gpu).is_none())
+                    shapes()
+                        .any(|it| it.workgroups >= FEW_WORKGROUPS && records.compute_units(it.gpu).is_none())
                         && self.has_overlapping_kernels(),
                 ),
             ),

@@ -53,7 +53,8 @@ fn the_walk_throughs_print_what_they_show() {
     let (sandbox, path) = (sandbox_with_examples(), path_with_rocpd());
     let page = std::fs::read_to_string(needs::repository().join("docs/walkthroughs.md")).unwrap();
     let all: Vec<&str> = page.split("```").skip(1).step_by(2).collect();
-    let shown = all.windows(2).filter_map(|pair| pair[0].strip_prefix("sh\n").zip(pair[1].strip_prefix("text\n")));
+    let shown =
+        all.windows(2).filter_map(|pair| pair[0].strip_prefix("sh\n").zip(pair[1].strip_prefix("text\n")));
     for (script, output) in shown.clone() {
         assert_eq!(Run::of(sandbox.command("bash").args(["-ec", script]).env("PATH", &path)).stdout, output);
     }

@@ -25,9 +25,9 @@ pub struct Walker {
     interpreter: Option<&'static Interpreter>,
     libraries: libraries::History,
     python_frames: Vec<PythonFrame>,
-    /// A word for each frame of the latest stack.
-    key: Vec<u64>,
-    known: FxHashMap<Box<[u64]>, Option<u32>>,
+    /// Stands for the latest stack: a word for each native frame, and two for each of Python.
+    key: Vec<u32>,
+    known: FxHashMap<Box<[u32]>, Option<u32>>,
     known_words: usize,
 }
 
@@ -49,12 +49,15 @@ impl Walker {
         self.follow_libraries(session);
         self.key.clear();
         self.unwinder.walk(session);
-        self.key.extend(self.unwinder.return_addresses());
+        self.key.extend_from_slice(self.unwinder.site_numbers());
         self.python_frames.clear();
         if let Some(interpreter) = self.interpreter {
             interpreter.walk(&mut self.python_frames);
-            // SAFETY: the frames are this thread's, and it is still within them.
-            self.key.extend(self.python_frames.iter().map(|frame| unsafe { interpreter.fingerprint(frame) }));
+            for frame in &self.python_frames {
+                // SAFETY: the frames are this thread's, and it is still within them.
+                let fingerprint = unsafe { interpreter.fingerprint(frame) };
+                self.key.extend([fingerprint as u32, (fingerprint >> 32) as u32]);
+            }
         }
         self.known.get(&self.key[..]).copied().unwrap_or_else(|| self.learn(session))
     }

@@ -27,34 +27,46 @@ pub struct Place {
     pub offset: u64,
 }
 
-#[derive(Clone, Copy)]
 struct CallSite {
+    return_address: usize,
     place: Place,
     rule: Option<Rule>,
     is_agents: bool,
+    /// The site from which its function was last called. Trying that first spares most frames a hash.
+    last_caller: u32,
 }
 
 pub struct Unwinder {
     stack: Range<usize>,
-    /// By return address.
-    sites: FxHashMap<usize, CallSite>,
-    /// The return address into each frame of the latest walk, and the address at which that frame ends.
-    frames: Vec<(usize, usize)>,
+    sites: Vec<CallSite>,
+    /// The number of each site, by its return address.
+    by_address: FxHashMap<usize, u32>,
+    /// For each frame of the latest walk, the number of its site and the address at which it ends.
+    numbers: Vec<u32>,
+    ends: Vec<usize>,
 }
 
 impl Unwinder {
     pub fn for_this_thread() -> Self {
-        Self { stack: stack_of_this_thread(), sites: FxHashMap::default(), frames: Vec::new() }
+        Self {
+            stack: stack_of_this_thread(),
+            sites: Vec::new(),
+            by_address: FxHashMap::default(),
+            numbers: Vec::new(),
+            ends: Vec::new(),
+        }
     }
 
     pub fn forget(&mut self) {
         self.sites.clear();
+        self.by_address.clear();
     }
 
     /// Finds the frames outside the agent, up to the first that cannot be unwound.
     #[inline(never)]
     pub fn walk(&mut self, session: &Session) {
-        self.frames.clear();
+        self.numbers.clear();
+        self.ends.clear();
         let (address, stack, base);
         // SAFETY: it only copies registers.
         unsafe {
@@ -67,32 +79,51 @@ impl Unwinder {
         if !self.stack.contains(&stack) {
             return session.notice("calls from a fiber or a signal stack have no native frames");
         }
-        let in_use = stack..self.stack.end - (size_of::<usize>() - 1);
-        // SAFETY: this thread's stack is mapped from its pointer to its end.
-        let read = |at: usize| in_use.contains(&at).then(|| unsafe { (at as *const usize).read_unaligned() });
-        let mut registers = Registers { address, stack, base };
-        while registers.address != 0 && self.frames.len() < MOST_FRAMES {
-            let site = match self.sites.get(&registers.address) {
-                Some(site) => site,
-                None => self.sites.entry(registers.address).or_insert(look_up(session, registers.address)),
-            };
-            let caller = site.rule.and_then(|rule| rule.unwind(registers, read));
-            if !site.is_agents {
-                self.frames.push((registers.address, caller.unwrap_or(registers).stack));
+        let last_word = (self.stack.end - stack).saturating_sub(size_of::<usize>());
+        let read = move |at: usize| {
+            // SAFETY: this thread's stack is mapped from its pointer to its end.
+            (at.wrapping_sub(stack) <= last_word).then(|| unsafe { (at as *const usize).read_unaligned() })
+        };
+        let (mut registers, mut number) =
+            (Registers { address, stack, base }, self.number_of(session, address));
+        while self.numbers.len() < MOST_FRAMES {
+            let CallSite { rule, is_agents, last_caller, .. } = self.sites[number as usize];
+            let caller = rule.and_then(|rule| rule.unwind(registers, read));
+            if !is_agents {
+                self.numbers.push(number);
+                self.ends.push(caller.map_or(registers.stack, |caller| caller.stack));
             }
             let Some(caller) = caller else { return };
             registers = caller;
+            number = match self.sites[last_caller as usize].return_address == caller.address {
+                true => last_caller,
+                false => self.note_caller(session, number, caller.address),
+            };
         }
     }
 
-    /// Of the latest walk, the innermost first.
-    pub fn return_addresses(&self) -> impl Iterator<Item = u64> {
-        self.frames.iter().map(|&(address, _)| address as u64)
+    #[cold]
+    fn note_caller(&mut self, session: &Session, callee: u32, return_address: usize) -> u32 {
+        let caller = self.number_of(session, return_address);
+        self.sites[callee as usize].last_caller = caller;
+        caller
     }
 
-    /// The call in each of those frames, and the address on the stack at which the frame ends.
+    fn number_of(&mut self, session: &Session, return_address: usize) -> u32 {
+        *self.by_address.entry(return_address).or_insert_with(|| {
+            self.sites.push(look_up(session, return_address));
+            self.sites.len() as u32 - 1
+        })
+    }
+
+    /// A number for each frame of the latest walk. It stands for its call until [`forget`](Self::forget).
+    pub fn site_numbers(&self) -> &[u32] {
+        &self.numbers
+    }
+
+    /// The call in each of those frames, the innermost first, and the address at which the frame ends.
     pub fn places(&self) -> impl Iterator<Item = (Place, usize)> {
-        self.frames.iter().filter_map(|(address, end)| Some((self.sites.get(address)?.place, *end)))
+        self.numbers.iter().zip(&self.ends).map(|(&number, &end)| (self.sites[number as usize].place, end))
     }
 }
 
@@ -100,20 +131,16 @@ impl Unwinder {
 fn look_up(session: &Session, return_address: usize) -> CallSite {
     // A call that does not return may be the last instruction of its function.
     let address = return_address - 1;
-    let found = libraries::with_holder_of(address, |library| {
-        (library.base, library.is_agent(), Rule::at(library, address))
+    let holder = libraries::with_holder_of(address, |library| {
+        (Some(library.base), library.is_agent(), Rule::at(library, address))
     });
-    let Some((base, is_agents, rule)) = found else {
-        let place = Place { module: Module::NONE, offset: address as u64 };
-        return CallSite { place, rule: None, is_agents: false };
-    };
-    let module = if is_agents {
-        Module::NONE
-    } else {
+    let (base, is_agents, rule) = holder.unwrap_or_default();
+    let module = base.filter(|_| !is_agents).map_or(Module::NONE, |base| {
         let unloads = libraries::history().unloads;
         lock(&session.frame_tree).module(&session.buffers, (base, unloads), address)
-    };
-    CallSite { place: Place { module, offset: address.wrapping_sub(base) as u64 }, rule, is_agents }
+    });
+    let offset = address.wrapping_sub(base.filter(|_| module.id != Module::NONE.id).unwrap_or(0)) as u64;
+    CallSite { return_address, place: Place { module, offset }, rule, is_agents, last_caller: 0 }
 }
 
 /// It is empty if the C library cannot tell.

@@ -236,11 +236,9 @@ impl Interpreter {
     #[inline]
     pub unsafe fn fingerprint(&self, &PythonFrame { code, offset, .. }: &PythonFrame) -> u64 {
         // SAFETY: the caller's promise.
-        let (name, file, first_line) = unsafe {
-            let Layout { name, file, first_line, .. } = self.layout;
-            (self.characters(code, name).0, self.characters(code, file).0, field::<c_int>(code, first_line))
-        };
-        FxBuildHasher.hash_one((code, offset, first_line, name, file))
+        let ((file, _), first_line): (_, c_int) =
+            unsafe { (self.characters(code, self.layout.file), field(code, self.layout.first_line)) };
+        FxBuildHasher.hash_one((code, offset, first_line, file))
     }
 
     /// `None` for a frame without a line, such as 3.13 puts around a call of `__init__`.

@@ -32,7 +32,6 @@ enum CallersBase {
     Unchanged,
     StoredFromEnd(i32),
     StoredFromBase(i32),
-    Lost,
 }
 
 #[derive(Clone, Copy)]
@@ -87,9 +86,9 @@ impl Rule {
             Some(RegisterRule::Offset(offset)) => CallersBase::StoredFromEnd(offset.try_into().ok()?),
             Some(RegisterRule::Expression(expression)) => match from_base(expression) {
                 Some((offset, false)) => CallersBase::StoredFromBase(offset),
-                _ => CallersBase::Lost,
+                _ => return None,
             },
-            Some(_) => CallersBase::Lost,
+            Some(_) => return None,
         };
         Some(Self { end, callers_base })
     }
@@ -111,8 +110,9 @@ impl Rule {
             CallersBase::Unchanged => frame.base,
             CallersBase::StoredFromEnd(offset) => read(plus(end, offset))?,
             CallersBase::StoredFromBase(offset) => read(plus(frame.base, offset))?,
-            CallersBase::Lost => 0,
         };
-        Some(Registers { address: read(end - WORD)?, stack: end, base })
+        // Some threads mark their first frame with a return address of 0.
+        let address = read(end - WORD).filter(|&address| address != 0)?;
+        Some(Registers { address, stack: end, base })
     }
 }
