@@ -1,6 +1,6 @@
 //! The rocpd schema as numbered SQL steps: the base schema, then one step per version.
 //!
-//! Creating a recording and upgrading one run the same steps, so the two cannot drift apart.
+//! A new recording and an upgraded one come from the same steps, so the two cannot drift apart.
 //!
 //! ```
 //! use rocpd_migrations::{SchemaVersion, migrate};
@@ -12,6 +12,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod templates;
 mod upgrade;
 mod version;
 
@@ -29,6 +30,9 @@ const STEPS: [(SchemaVersion, &str); 6] = [
     (SchemaVersion::V3_0_4, include_str!("../sql/004_hip_events.sql")),
     (SchemaVersion::V3_0_5, include_str!("../sql/005_counter_locations.sql")),
 ];
+
+/// The legacy mode keeps a rename from rewriting the references in other tables.
+const STEP_SETTINGS: &str = "PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = ON";
 
 /// Each file only adds tables. A table that a recording lacks reads as empty, so none needs an upgrade.
 const EXTENSIONS: &[&str] = &[
@@ -80,12 +84,18 @@ pub fn migrate(
     if let Some(from) = from.filter(|&from| from > to) {
         return Err(Error::Downgrade { from, to });
     }
-    // The legacy mode keeps a rename from rewriting the references in other tables.
-    db.execute_batch("PRAGMA foreign_keys = OFF; PRAGMA legacy_alter_table = ON; SAVEPOINT migrate")?;
-    let outcome = STEPS
-        .iter()
-        .filter(|&&(version, _)| Some(version) > from && version <= to)
-        .try_for_each(|(_, sql)| db.execute_batch(&instantiate(sql, suffix, guid)))
+    let scripts: Vec<&str> = match from {
+        None => templates::templates(to)?.iter().map(|table| table.sql.as_str()).collect(),
+        Some(from) => STEPS
+            .iter()
+            .filter(|&&(version, _)| from < version && version <= to)
+            .map(|&(_, sql)| sql)
+            .collect(),
+    };
+    db.execute_batch(&format!("{STEP_SETTINGS}; SAVEPOINT migrate"))?;
+    let outcome = scripts
+        .into_iter()
+        .try_for_each(|sql| db.execute_batch(&instantiate(sql, suffix, guid)))
         .and_then(|()| store_version(db, suffix, to));
     if outcome.is_err() {
         // A full disk has already rolled back, and then the first error is the one to report.

@@ -3,10 +3,9 @@
 //! The steps name each column that they carry over. So before they run, what the recording lacks is
 //! added, and what it has in excess is saved, to be put back after them.
 
-use std::sync::OnceLock;
-
 use rusqlite::Connection;
 
+use crate::templates::{Column, columns, templates};
 use crate::{Error, STEPS, SchemaVersion, instantiate, migrate};
 
 /// For each version that added a column, one such column with its table.
@@ -16,20 +15,6 @@ const SIGNS: [(SchemaVersion, &str, &str); 4] = [
     (SchemaVersion::V3_0_4, "rocpd_hip_event", "hip_event_handle"),
     (SchemaVersion::V3_0_5, "rocpd_info_pmc", "shader_array"),
 ];
-
-/// A table of one version, with its placeholders still in.
-struct Template {
-    name: String,
-    sql: String,
-    columns: Vec<Column>,
-}
-
-#[derive(Clone)]
-struct Column {
-    name: String,
-    declared_type: String,
-    default: Option<String>,
-}
 
 /// As [`migrate`], for a recording that declares the version `declared` but may have later or unknown
 /// columns, or lack some tables and columns. No value is lost. Run it in a transaction, with foreign keys off.
@@ -46,8 +31,11 @@ pub fn upgrade(
             from = from.max(version);
         }
     }
+    if from > to {
+        return Err(Error::Downgrade { from, to });
+    }
     let mut saved = Vec::new();
-    for template in templates(from, to)? {
+    for template in templates(from)? {
         let table = format!("{}{suffix}", template.name.trim_end_matches("{{uuid}}"));
         let stored = columns(db, &table)?;
         if stored.is_empty() {
@@ -73,27 +61,6 @@ pub fn upgrade(
         put_back(db, &format!("temp.saved_{index}"), table, excess)?;
     }
     Ok(())
-}
-
-/// The tables of version `from`, if there is a way from it to `to`.
-fn templates(from: SchemaVersion, to: SchemaVersion) -> Result<&'static [Template], Error> {
-    static TEMPLATES: [OnceLock<Vec<Template>>; STEPS.len()] = [const { OnceLock::new() }; STEPS.len()];
-    if from > to {
-        return Err(Error::Downgrade { from, to });
-    }
-    let step = STEPS.iter().position(|&(version, _)| version == from).ok_or(Error::UnknownVersion(from))?;
-    if let Some(templates) = TEMPLATES[step].get() {
-        return Ok(templates);
-    }
-    let db = Connection::open_in_memory()?;
-    migrate(&db, "{{uuid}}", "{{guid}}", None, from)?;
-    let template = |row: &rusqlite::Row<'_>| {
-        let name: String = row.get(0)?;
-        Ok(Template { columns: columns(&db, &name)?, name, sql: row.get(1)? })
-    };
-    let mut statement = db.prepare("SELECT name, sql FROM sqlite_master WHERE type = 'table'")?;
-    let templates = statement.query_map([], template)?.collect::<Result<_, _>>()?;
-    Ok(TEMPLATES[step].get_or_init(|| templates))
 }
 
 fn is_rebuilt(template: &str, from: SchemaVersion, to: SchemaVersion) -> bool {
@@ -133,19 +100,6 @@ fn add_column(db: &Connection, table: &str, column: &Column) -> rusqlite::Result
         [],
     )
     .map(drop)
-}
-
-fn columns(db: &Connection, table: &str) -> rusqlite::Result<Vec<Column>> {
-    let mut columns = Vec::new();
-    db.pragma(Some("main"), "table_info", table, |row| {
-        columns.push(Column {
-            name: row.get("name")?,
-            declared_type: row.get("type")?,
-            default: row.get("dflt_value")?,
-        });
-        Ok(())
-    })?;
-    Ok(columns)
 }
 
 fn has(columns: &[Column], name: &str) -> bool {

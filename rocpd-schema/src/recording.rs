@@ -92,13 +92,14 @@ struct Entry {
     has_own_index: bool,
 }
 
-fn catalogue(db: &Connection) -> rusqlite::Result<Catalogue> {
+/// The tables that have `part` in their names.
+fn catalogue(db: &Connection, part: &str) -> rusqlite::Result<Catalogue> {
     // Virtual tables have no root page, and reading one would run code that the file chose.
     let mut statement = db.prepare(
         "SELECT type = 'table', tbl_name, rootpage FROM main.sqlite_master
-         WHERE rootpage > 0 AND (type = 'table' OR sql IS NULL) ORDER BY 1 DESC",
+         WHERE rootpage > 0 AND (type = 'table' OR sql IS NULL) AND instr(tbl_name, ?) ORDER BY 1 DESC",
     )?;
-    let (mut rows, mut catalogue) = (statement.query([])?, Catalogue::new());
+    let (mut rows, mut catalogue) = (statement.query([part])?, Catalogue::new());
     while let Some(row) = rows.next()? {
         let name: String = row.get(1)?;
         let key = name.to_ascii_lowercase();
@@ -123,7 +124,7 @@ fn suffixes_of<'a>(catalogue: &'a Catalogue, table: &'a Table) -> impl Iterator<
 
 /// The recordings in `db`, ordered by suffix. There is at least one.
 pub fn recordings(db: &Connection) -> Result<Vec<Recording>, Error> {
-    let catalogue = catalogue(db)?;
+    let catalogue = catalogue(db, "")?;
     if catalogue.contains_key("rocpd_api") && catalogue.contains_key("rocpd_op") {
         return Err(Error::Legacy);
     }
@@ -152,6 +153,11 @@ pub fn recordings(db: &Connection) -> Result<Vec<Recording>, Error> {
         found.iter().filter(|one| !found.iter().any(|other| one.is_backup_of(other))).cloned().collect();
     add_other_tables(db, &catalogue, &mut recordings)?;
     Ok(recordings)
+}
+
+/// The one recording with this suffix, less its other tables. It costs little more in a file of many.
+pub(crate) fn recording(db: &Connection, suffix: &str) -> Result<Recording, Error> {
+    read_recording(db, &catalogue(db, suffix)?, suffix)
 }
 
 impl Recording {
@@ -246,14 +252,16 @@ fn stored_columns(db: &Connection, table: &Entry) -> rusqlite::Result<Vec<Stored
     }
     let mut columns = Vec::new();
     db.pragma(Some("main"), "table_xinfo", &table.name, |row| {
-        let declared_type: String = row.get("type")?;
-        let is_key = row.get::<_, i64>("pk")? > 0 && !is_key_indexed;
+        // These are places in the pragma's rows. Looking them up by name slows the opening of many files.
+        let [name, kind, default, key, hidden]: [usize; 5] = [1, 2, 4, 5, 6];
+        let declared_type: String = row.get(kind)?;
+        let is_key = row.get::<_, i64>(key)? > 0 && !is_key_indexed;
         columns.push(StoredColumn {
-            name: row.get::<_, String>("name")?.to_ascii_lowercase(),
+            name: row.get::<_, String>(name)?.to_ascii_lowercase(),
             is_rowid: is_key && declared_type.eq_ignore_ascii_case("INTEGER"),
             declared_type,
-            is_virtual: row.get::<_, i64>("hidden")? == VIRTUAL,
-            default: row.get("dflt_value")?,
+            is_virtual: row.get::<_, i64>(hidden)? == VIRTUAL,
+            default: row.get(default)?,
         });
         Ok(())
     })?;

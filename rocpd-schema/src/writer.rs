@@ -9,6 +9,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use rustc_hash::FxHashMap;
 
 use crate::ids::{EventId, StringId};
+use crate::recording::recording;
 use crate::records::{Barrier, Event, InternedString, Metadata, Record};
 use crate::{
     Error, Guid, Recording, SchemaVersion, StoredTable, Value, quote_identifier, recordings, store_views,
@@ -88,8 +89,8 @@ impl Writer {
             rocpd_migrations::create_extensions(&db, &suffix, &guid)?;
         }
         let created: String = db.query_row("SELECT datetime()", [], |row| row.get(0))?;
-        let recording = recordings(&db)?.into_iter().find(|recording| recording.suffix == suffix);
-        let mut writer = Self::attach(db, recording.ok_or(Error::MissingTable(InternedString::TABLE.name))?)?;
+        let recording = recording(&db, &suffix)?;
+        let mut writer = Self::attach(db, recording)?;
         if version > SchemaVersion::V3_0_0 {
             writer.insert(&Metadata { tag: "schema_creation_time", value: &created })?;
         }
