@@ -7,6 +7,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from harness import ROOT, Benchmark
 from measure import duration, heading, once, row, usage
@@ -41,6 +42,7 @@ def run(bench: Benchmark) -> None:
     else:
         print(f"\nSkipped the comparison with other tools: {JOB} is missing.")
     at_size(bench)
+    by_ranks(bench)
 
 
 def beside_others(bench: Benchmark) -> None:
@@ -83,9 +85,40 @@ def at_size(bench: Benchmark) -> None:
             )
 
 
+def by_ranks(bench: Benchmark) -> None:
+    heading("Many PyTorch traces", "`summary` of", "Time", "Peak memory", "Cores busy")
+    for ranks in (8, 64):
+        for title, make in (("files", write_ranks), ("ranks in one file", write_fused)):
+            trace = bench.traces.kept(f"pytorch-{ranks}-{make.__name__}", partial(make, ranks))
+            [cost] = bench.in_turns(bench.job("summary", trace))
+            row(f"{ranks} {title}", duration(cost.seconds), *usage(cost))
+
+
+def example() -> Any:
+    return json.loads(gzip.decompress(EXAMPLE.read_bytes()))
+
+
+def write_ranks(ranks: int, directory: Path) -> None:
+    directory.mkdir()
+    trace = example()
+    for rank in range(ranks):
+        (directory / f"{rank}.json").write_text(json.dumps({**trace, "distributedInfo": {"rank": rank}}))
+
+
+def write_fused(ranks: int, path: Path) -> None:
+    """Each event names its rank, as in the files that TraceLens fuses."""
+    trace = example()
+    events = [
+        {**event, "args": {**event.get("args", {}), "rank": rank}}
+        for rank in range(ranks)
+        for event in trace["traceEvents"]
+    ]
+    path.write_text(json.dumps({**trace, "traceEvents": events}))
+
+
 def repeat_example(size: int, path: Path) -> None:
     """Writes the example's events again and again, each time later and with new correlations."""
-    trace = json.loads(gzip.decompress(EXAMPLE.read_bytes()))
+    trace = example()
     events = [event for event in trace.pop("traceEvents") if event["ph"] == "X" and event["cat"] != "Trace"]
     period_us = int(max(it["ts"] + it["dur"] for it in events) - min(it["ts"] for it in events)) + 1
     stride = max(event["args"].get(key, 0) for event in events for key in CORRELATIONS)

@@ -1,4 +1,4 @@
-//! Names the formats of other profilers, which are not read, and says what to do instead.
+//! Names the formats of other profilers and of archives, which are not read, and says what to do instead.
 
 use rusqlite::Connection;
 
@@ -9,6 +9,8 @@ const USE_ROCPROFV3: &str =
 const USE_PYTORCH: &str = "for an NVIDIA GPU, record a trace with PyTorch's profiler";
 pub(super) const GIVE_A_TRACE: &str =
     "give a rocpd database, rocprofv3's CSV, or a file from torch.profiler's export_chrome_trace";
+/// It follows the name, the owner and the size of the first member.
+const TAR_MAGIC_PLACE: usize = 257;
 
 pub(super) fn problem(format: &'static str, remedy: &'static str) -> InputProblem {
     InputProblem::Foreign { format, remedy }
@@ -25,6 +27,12 @@ pub(super) fn by_head(head: &[u8]) -> Option<InputProblem> {
         problem("a report of Nsight Systems", USE_PYTORCH)
     } else if head.starts_with(b"NVR\0") {
         problem("a report of Nsight Compute", USE_PYTORCH)
+    } else if head.starts_with(b"PK\x03\x04") {
+        problem("a zip archive or a spreadsheet's workbook", "unpack it, or save the sheet as CSV")
+    } else if head.get(TAR_MAGIC_PLACE..).is_some_and(|rest| rest.starts_with(b"ustar")) {
+        problem("a tar archive", "unpack it, and give its directory")
+    } else if head.starts_with(b"\xfd7zXZ") || head.starts_with(b"BZh") {
+        problem("compressed with xz or bzip2", "decompress it; gzip and zstd are read")
     } else if is_perfetto(head) {
         problem(
             "a Perfetto trace",

@@ -55,6 +55,11 @@ pub(crate) fn is_trace(path: &Path) -> bool {
     }
 }
 
+/// The error for a file of a format that is known but not read.
+pub(crate) fn refusal(path: &Path) -> Option<Error> {
+    Some(detect(&head_of(path).ok()?).err()?.of(path))
+}
+
 /// Writes the PyTorch trace `content` to a new rocpd file at `target`. Errors blame the file `named`.
 pub(crate) fn import_pytorch(
     content: impl Read,

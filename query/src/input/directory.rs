@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::import::csv::Set;
-use crate::import::is_trace;
+use crate::import::{is_trace, refusal};
 use crate::{InputProblem, Result};
 
 const DATABASE_ENDINGS: [&str; 2] = [".db", ".rpd"];
@@ -16,13 +16,18 @@ pub(super) fn inputs_in(directory: &Path) -> Result<Vec<PathBuf>> {
     let (files, folders) = list(directory)?;
     let mut found: Vec<PathBuf> = files.iter().filter(|path| is_database(path)).cloned().collect();
     if found.is_empty() {
-        found.extend(files.into_iter().filter(|path| match Set::of(path) {
+        let is_read = |path: &&PathBuf| match Set::of(path) {
             Some(set) => set.has_records(),
             None => path.is_file() && is_trace(path),
-        }));
+        };
+        found.extend(files.iter().filter(is_read).cloned());
         add_sets_below(folders, CSV_DEPTH, &mut found)?;
     }
-    if found.is_empty() { Err(InputProblem::NoDatabases.of(directory)) } else { Ok(found) }
+    if found.is_empty() {
+        let foreign = files.iter().filter(|path| path.is_file()).find_map(|path| refusal(path));
+        return Err(foreign.unwrap_or_else(|| InputProblem::NoDatabases.of(directory)));
+    }
+    Ok(found)
 }
 
 /// Adds the CSV sets in `folders` to those `found` beside them. Where there are some, the folders

@@ -19,7 +19,10 @@ pub fn parse(text: &str) -> Result<Vec<String>, String> {
     let mut open: Vec<Open> = Vec::new();
     let mut files = Vec::new();
     loop {
-        let (event, _) = parser.next_token().map_err(|error| error.to_string())?;
+        let (event, _) = parser.next_token().map_err(|error| match text.contains('\u{a0}') {
+            true => format!("{error}; it has a no-break space, which YAML does not take for a space"),
+            false => error.to_string(),
+        })?;
         match event {
             Event::StreamEnd => break,
             Event::MappingStart(..) => open.push(Open::Mapping(None)),
@@ -82,6 +85,11 @@ mod tests {
         for text in [index("[]"), index(""), "files: [a.db]".to_owned(), String::new()] {
             assert!(parse(&text).unwrap_err().contains("rocprofiler-sdk > rocpd > files"), "{text}");
         }
+    }
+
+    #[test]
+    fn a_no_break_space_is_named_as_the_likely_fault() {
+        assert!(parse("a:\u{a0}b\n  c: d").unwrap_err().contains("no-break space"));
     }
 
     #[test]

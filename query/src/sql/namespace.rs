@@ -15,7 +15,7 @@ use rusqlite::{Batch, Connection, OptionalExtension, Statement};
 use super::copied::CopiedTable;
 use super::{Session, message, plain_error, virtual_table};
 use crate::kernel_counters::KernelCounters;
-use crate::{Result, Trace};
+use crate::{Error, Result, Trace};
 
 pub const SOURCE_ENDING: &str = " scan";
 
@@ -152,7 +152,13 @@ impl Session {
                 complaint.strip_prefix("no such table: ").map(|name| name.trim_start_matches("main."));
             let is_withdrawn =
                 |name: &str| withdrawn.as_ref().is_some_and(|taken| taken.eq_ignore_ascii_case(name));
-            if missing.is_some_and(|name| !is_withdrawn(name) && self.offer_missing(name)) {
+            if let Some(name) = missing.filter(|name| is_withdrawn(name)) {
+                let message = format!(
+                    "a statement cannot read the {name} that it replaces; use CREATE TEMP TABLE, or another name"
+                );
+                return Err(Error::Sql { message, near: Vec::new() });
+            }
+            if missing.is_some_and(|name| self.offer_missing(name)) {
                 continue;
             }
             let statement = prepared.map_err(|error| self.explain(&error, sql))?;

@@ -78,13 +78,15 @@ fn ranks_that_count_the_same_stay_apart_without_a_notice() {
 #[test]
 fn a_file_that_a_spreadsheet_saved_reads_the_same() {
     let (sandbox, clean) = (Sandbox::new(), counters(1, ["a", "b"], "WAVES"));
-    let sql = "SELECT * FROM kernel_counters";
+    let sql =
+        "SELECT kernel_name, counter_name, value, start, grid_size, agent_abs_index FROM counters_collection";
     sandbox.write("clean.csv", &clean);
     let (header, rows) = clean.split_once('\n').unwrap();
     for saved in [
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         format!("sep=;\n{}", clean.replace(',', ";").replace('.', ",")),
         format!("{}\n,,,\n\n{rows},,,,,,,,,\n", header.to_uppercase()),
+        clean.replace(",64,", ",64.00,").replace("Agent 2", "2.0"),
         clean.replace(',', "\t").trim_end().to_owned(),
     ] {
         sandbox.write("saved.csv", &saved);
@@ -98,7 +100,10 @@ fn a_damaged_file_is_refused_with_its_line_and_the_cause() {
     sandbox.write("7_hip_api_trace.csv", CALLS);
     for (text, cause) in [
         (KERNELS.replace("2073121808501601", "2.07E+15"), "a spreadsheet has rounded it"),
+        (KERNELS.replace("2073121808501601", "2.073.121.808.501.601"), "thousands separators"),
+        (KERNELS.replace("512", "1.000"), "thousands separators"),
         (KERNELS.replace("2073121808501601", "soon"), "start_timestamp is \"soon\""),
+        (CALLS.replace("HIP_RUNTIME_API,hipMemcpy", "Total,"), "the row is no record"),
         (KERNELS[..KERNELS.len() - 20].to_owned(), "cut off"),
         (KERNELS[..KERNELS.len() - 4].to_owned(), "cut off"),
         (CALLS[..CALLS.len() - 2].to_owned(), "cut off"),
@@ -109,6 +114,26 @@ fn a_damaged_file_is_refused_with_its_line_and_the_cause() {
             .expect(1)
             .says(&["7_kernel_trace.csv: line 2", cause]);
     }
+}
+
+#[test]
+fn a_fault_is_placed_on_its_line_whatever_ends_the_lines() {
+    let sandbox = Sandbox::new();
+    for line_end in ["\n", "\r\n", "\r"] {
+        for ending in ["", "\n", "\nHIP,hipFree,7,8,8,500,600\n"] {
+            let text = format!("{CALLS}\n\nHIP,hipFree,7,8,7,300,later{ending}");
+            sandbox.write("calls.csv", text.replace('\n', line_end));
+            sandbox.run(&["info", "-i", "calls.csv"]).expect(1).says(&["line 5:", "later"]);
+        }
+    }
+}
+
+#[test]
+fn a_counter_file_that_lost_a_column_is_not_taken_for_kernels() {
+    let sandbox = Sandbox::new();
+    let text = counters(1, ["a", "b"], "WAVES").replace("Counter_Name,", "").replace("WAVES,", "");
+    sandbox.write("1_counter_collection.csv", text);
+    sandbox.run(&["info", "-i", "1_counter_collection.csv"]).expect(1).says(&["lacks columns"]);
 }
 
 #[test]

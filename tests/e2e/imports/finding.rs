@@ -33,18 +33,23 @@ fn a_directory_stands_for_its_databases_or_else_its_traces() {
 #[test]
 fn formats_that_are_not_read_are_named() {
     let sandbox = Sandbox::new();
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 9] = [
         (b"\x0a\x04\x50\x01\x68\x01\x0a\x02\x50\x01", "Perfetto"),
         (br#"{"rocprofiler-sdk-tool": [{"metadata": {}}]}"#, "rocprofv3's JSON"),
         (b"\"Index\",\"KernelName\",\"gpu-id\",\"queue-id\"\n0,\"k\",1,0\n", "rocprof v1"),
         (br#"{ "traceEvents":[{},{"ph":"X","name":"k","args":{"BeginNs":"1"}}]}"#, "rocprof v1"),
         (b"NVIDIA Tegra Profiler Report 2024\n\0\0", "Nsight Systems"),
+        (b"PK\x03\x04\x14\0", "zip archive"),
+        (&[&[0; 257][..], b"ustar"].concat(), "tar archive"),
+        (b"\xfd7zXZ\0", "xz"),
         (br#"{"batch": 8}"#, "without `traceEvents`"),
     ];
     for (content, format) in cases {
         sandbox.write("file", content);
         sandbox.run(&["summary", "-i", "file"]).expect(1).says(&[format, "does not read"]);
     }
+    sandbox.write("folder/7_results.json", cases[1].0);
+    sandbox.run(&["summary", "-i", "folder"]).expect(1).says(&["7_results.json", "rocprofv3's JSON"]);
     rusqlite::Connection::open(sandbox.path("n.sqlite"))
         .unwrap()
         .execute_batch("CREATE TABLE StringIds (id)")
@@ -55,6 +60,7 @@ fn formats_that_are_not_read_are_named() {
 #[test]
 fn any_edit_of_a_trace_is_read_or_refused() {
     let mut runner = TestRunner::deterministic();
+    assert!(rocpd_fuzz::csv(&[u8::MAX]), "the converted files are not sound");
     for target in [rocpd_fuzz::pytorch, rocpd_fuzz::csv] {
         assert!(target(&[]));
         let edits = prop::collection::vec(any::<u8>(), 4..10);

@@ -32,6 +32,14 @@ fn a_scripts_own_name_wins_over_every_name_of_ours() {
 }
 
 #[test]
+fn a_table_that_is_made_from_its_namesake_has_to_be_temporary() {
+    let sandbox = with_sample();
+    let sql = "CREATE TABLE kernels AS SELECT * FROM kernels LIMIT 2; SELECT count(*) FROM kernels";
+    sandbox.run(&["query", "-i", "a.db", "--query", sql]).expect(1).says(&["CREATE TEMP TABLE"]);
+    assert_eq!(sandbox.query(&["a.db"], &sql.replace("TABLE", "TEMP TABLE")), json!([[2]]));
+}
+
+#[test]
 fn our_other_tables_are_not_touched_by_a_scripts_names() {
     let sandbox = with_sample();
     let cases = [

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
 use super::collector::Recording;
+use super::table::whole_number;
 use crate::import::Result;
 use crate::import::dictionary::Dictionary;
 
@@ -108,7 +109,7 @@ impl Agents {
 /// The number in `1`, `Agent 1` or `GPU 0`, and the type if the number counts within one.
 fn parse_label(label: &str) -> Option<(i64, Option<&'static str>)> {
     let (word, number) = label.trim().rsplit_once(' ').unwrap_or(("", label.trim()));
-    Some((number.parse().ok()?, TYPES.into_iter().find(|kind| kind.eq_ignore_ascii_case(word))))
+    Some((whole_number(number.as_bytes())?, TYPES.into_iter().find(|kind| kind.eq_ignore_ascii_case(word))))
 }
 
 fn store(recorder: &mut Recorder, id: AgentId, indexes: Indexes, properties: &Value) -> Result<()> {
@@ -134,7 +135,12 @@ fn store(recorder: &mut Recorder, id: AgentId, indexes: Indexes, properties: &Va
 fn properties(line: &Map<String, Value>) -> Value {
     let mut properties = json!({});
     for (column, cell) in line.iter().filter(|&(_, cell)| cell != "") {
-        let number = || cell.as_str()?.trim().trim_end_matches(".0").parse().ok().map(Value::Number);
+        let number = || {
+            let text = cell.as_str()?.trim();
+            // An id from 2^63 on stays unsigned.
+            let whole = whole_number(text.as_bytes()).filter(|&number| number >= 0);
+            whole.map(Value::from).or_else(|| text.trim_end_matches(".0").parse().ok().map(Value::Number))
+        };
         let value = number().filter(|_| !column.ends_with("name")).unwrap_or_else(|| cell.clone());
         let flag = |name: &str| CAPABILITIES.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
         match column.as_str() {

@@ -8,10 +8,10 @@ use serde_json::{Map, Value};
 use super::rows::{Activity, Dispatch, Reading, to_bits};
 use super::set::Member;
 use super::table::{Column, Header, Kind, Table};
+use crate::import::Result;
 use crate::import::dictionary::Dictionary;
 use crate::import::output::{Fingerprint, check_room};
 use crate::import::sorter::{NONE, Row, Sorter, known};
-use crate::import::{Result, open_text};
 use crate::{Monitor, Span, is_suspect};
 
 pub(super) struct Collector {
@@ -96,6 +96,7 @@ columns! {
     pid = "process_id",
     tid = "thread_id",
     agent = "agent_id" | "destination_agent_id",
+    agent_type = "agent_type",
     source_agent = "source_agent_id",
     queue = "queue_id",
     source_queue = "source_queue_id",
@@ -124,7 +125,7 @@ columns! {
 
 impl Collector {
     pub fn read(&mut self, file: &Member, pass: i64, monitor: &Monitor) -> Result<()> {
-        let mut table = Table::open(open_text(&file.path, monitor)?)?;
+        let mut table = Table::open(&file.path, monitor)?;
         let (kind, at) = (table.header.kind, Columns::of(&table.header));
         self.joins_by_correlation |= kind == Kind::Kernels && at.dispatch_id.0.is_none();
         self.version = self.version.max(match kind {
@@ -136,11 +137,15 @@ impl Collector {
         let mut latest = None;
         while table.advance()? {
             self.lines += 1;
+            // A database may lack any name, and so may its export. Its rows are known by their guid.
+            if !table.text(at.guid).iter().any(u8::is_ascii_digit) {
+                table.require(if kind == Kind::Agents { at.agent_type } else { at.name })?;
+            }
             let key = self.text(&table, at.guid);
             check_room(&self.recordings, key)?;
             let recording = self.recordings.entry(key).or_default();
             if kind == Kind::Agents {
-                let cell = |index| String::from_utf8_lossy(table.text(Column(Some(index)))).into_owned();
+                let cell = |at| String::from_utf8_lossy(table.trimmed(Column(Some(at)))).into_owned();
                 let line: Map<_, _> = (table.header.names.iter().enumerate())
                     .map(|(at, name)| (name.clone(), cell(at).into()))
                     .collect();
@@ -167,16 +172,14 @@ impl Collector {
         Ok(())
     }
 
-    fn text(&mut self, table: &Table, column: Column) -> i64 {
-        // What `rocpd convert` wrote keeps its spaces, as they belong to a marker's message.
-        let is_exact = table.header.names[0] == "guid";
-        match if is_exact { table.text(column) } else { table.text(column).trim_ascii() } {
+    fn text(&mut self, table: &Table<'_>, column: Column) -> i64 {
+        match table.trimmed(column) {
             b"" => NONE,
             raw => self.texts.id(raw, without_formula_guard),
         }
     }
 
-    fn activity(&mut self, table: &Table, at: &Columns, (recording, span): (i64, Span)) -> Result<()> {
+    fn activity(&mut self, table: &Table<'_>, at: &Columns, (recording, span): (i64, Span)) -> Result<()> {
         let kind = table.header.kind;
         // rocprofv3 writes a mark as a range of no length. `rocpd convert` has a file for marks.
         let is_mark = at.guid.0.is_none()
@@ -228,7 +231,7 @@ impl Collector {
     /// `latest` is the identity of the line before, whose dispatch a counter's line most often repeats.
     fn dispatch(
         &mut self,
-        table: &Table,
+        table: &Table<'_>,
         at: &Columns,
         (recording, span): (i64, Span),
         pass: i64,

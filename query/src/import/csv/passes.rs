@@ -9,8 +9,8 @@ use std::path::Path;
 
 use super::set::{Member, Set};
 use super::table::{Kind, Table};
+use crate::import::Result;
 use crate::import::output::Fingerprint;
-use crate::import::{Result, open_text};
 use crate::{Monitor, in_order};
 
 /// The sets that become one input. The first gives the timeline, and the others only their counters.
@@ -125,7 +125,7 @@ fn counter_file(set: &Set) -> Option<&Member> {
 }
 
 fn survey(file: &Member, monitor: &Monitor) -> Result<Survey> {
-    let mut table = Table::open(open_text(&file.path, monitor)?)?;
+    let mut table = Table::open(&file.path, monitor)?;
     let [counter, agent, kernel] =
         ["counter_name", "agent_id", "kernel_name"].map(|it| table.header.column(&[it]));
     let numbers = ["dispatch_id", "grid_size", "workgroup_size"].map(|it| table.header.column(&[it]));

@@ -1,13 +1,14 @@
 //! Reads one CSV file by the names of its columns, however a spreadsheet has saved it.
 
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
+use std::path::Path;
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
-use crate::InputProblem;
 use crate::import::json::integer;
 use crate::import::sorter::NONE;
-use crate::import::{Fault, HEAD_BYTES, Result};
+use crate::import::{Fault, HEAD_BYTES, Result, open_text};
+use crate::{InputProblem, Monitor};
 
 /// How many lines may come above the header, such as a title or Excel's `sep=;`.
 const MOST_TITLE_LINES: usize = 10;
@@ -69,7 +70,9 @@ impl Header {
                 while names.pop_if(|name| name.is_empty()).is_some() {}
                 let has_all = |wanted: &[&str]| wanted.iter().all(|&it| names.iter().any(|name| name == it));
                 let &(kind, _) = SIGNATURES.iter().find(|(_, wanted)| has_all(wanted))?;
-                Some(Self { kind, names, delimiter, position })
+                // A counter file that has lost a column would give each dispatch many times.
+                let is_mutilated = kind == Kind::Kernels && names.iter().any(|it| it.starts_with("counter_"));
+                (!is_mutilated).then_some(Self { kind, names, delimiter, position })
             })
         })
     }
@@ -104,19 +107,23 @@ impl<R: Read> Read for Watched<R> {
     }
 }
 
-pub struct Table {
+pub struct Table<'a> {
     pub header: Header,
+    path: &'a Path,
     reader: Reader<Watched<Box<dyn Read>>>,
     record: ByteRecord,
     previous: ByteRecord,
+    /// How many bytes have been read up to the end of `record`.
+    record_end: u64,
 }
 
-impl Table {
-    pub fn open(mut source: Box<dyn Read>) -> Result<Self> {
-        let mut head = Vec::new();
+impl<'a> Table<'a> {
+    pub fn open(path: &'a Path, monitor: &Monitor) -> Result<Self> {
+        let (mut source, mut head) = (open_text(path, monitor)?, Vec::new());
         source.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(Fault::reading)?;
         let Some(header) = Header::find(&head) else {
-            let problem = "expected the header of one of rocprofv3's CSV files".to_owned();
+            let problem =
+                "expected the header of one of rocprofv3's CSV files, with all its columns".to_owned();
             let malformed = InputProblem::Malformed { place: "line 1".to_owned(), problem };
             return Err(if head.is_empty() { InputProblem::Empty } else { malformed }.into());
         };
@@ -126,7 +133,7 @@ impl Table {
         for _ in 0..=header.position {
             reader.read_byte_record(&mut record).map_err(unreadable)?;
         }
-        Ok(Self { header, reader, record, previous: ByteRecord::new() })
+        Ok(Self { header, path, reader, record, previous: ByteRecord::new(), record_end: 0 })
     }
 
     /// Moves to the next row that is not empty, and returns whether there is one.
@@ -141,6 +148,7 @@ impl Table {
                     Ok(false)
                 };
             }
+            self.record_end = self.reader.position().byte();
             if self.record.iter().all(|cell| cell.trim_ascii().is_empty()) {
                 continue;
             }
@@ -175,17 +183,26 @@ impl Table {
         column.0.and_then(|index| self.record.get(index)).unwrap_or_default()
     }
 
-    /// The number in a cell, or `NONE` if it is empty. AMD's converter may write 4 as `4.0`.
+    /// What `rocpd convert` wrote keeps its spaces, as they belong to a marker's message.
+    pub fn trimmed(&self, column: Column) -> &[u8] {
+        if self.header.names[0] == "guid" { self.text(column) } else { self.text(column).trim_ascii() }
+    }
+
+    /// The number in a cell, or `NONE` if it is empty.
     pub fn integer(&self, column: Column) -> Result<i64> {
         let text = self.text(column).trim_ascii();
         if text.is_empty() {
             return Ok(NONE);
         }
-        let whole = || text.strip_suffix(b",0").and_then(integer);
-        integer(text).or_else(whole).ok_or_else(|| {
+        whole_number(text).ok_or_else(|| {
             let is_rounded =
                 text.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e')) && self.real(column).is_ok();
-            self.bad_cell(column, if is_rounded { ROUNDED } else { "which is not a whole number" })
+            let why = match is_rounded {
+                true => ROUNDED,
+                false if has_grouped_digits(text) => GROUPED,
+                false => "which is not a whole number",
+            };
+            self.bad_cell(column, why)
         })
     }
 
@@ -198,6 +215,14 @@ impl Table {
             NONE => Ok(0),
             time => Ok(time),
         }
+    }
+
+    /// Fails if the row leaves `column` empty, as one of totals or of units does.
+    pub fn require(&self, column: Column) -> Result<()> {
+        if column.0.is_some() && self.text(column).trim_ascii().is_empty() {
+            return Err(self.bad_cell(column, "so the row is no record; remove it if it was added"));
+        }
+        Ok(())
     }
 
     /// A comma is the decimal mark only in a file that does not separate its cells with it.
@@ -218,14 +243,43 @@ impl Table {
     }
 
     fn malformed(&self, problem: String) -> Fault {
-        let line = self.record.position().map_or(1, |position| position.line());
-        InputProblem::Malformed { place: format!("line {line}"), problem }.into()
+        InputProblem::Malformed { place: format!("line {}", self.line()), problem }.into()
     }
+
+    /// The line on which the record ends. The reader's own count lags after empty lines and CRLF.
+    fn line(&self) -> u64 {
+        let (mut feeds, mut returns) = (0, 0);
+        if let Ok(text) = open_text(self.path, &Monitor::default()) {
+            let before_line_end = BufReader::new(text.take(self.record_end.saturating_sub(1)));
+            for byte in before_line_end.bytes().map_while(|byte| byte.ok()) {
+                feeds += u64::from(byte == b'\n');
+                returns += u64::from(byte == b'\r');
+            }
+        }
+        feeds.max(returns) + 1
+    }
+}
+
+/// A spreadsheet's format for numbers turns 4 into `4.00` or `4,00`. Three zeros may be a thousand.
+pub fn whole_number(text: &[u8]) -> Option<i64> {
+    integer(text).or_else(|| {
+        let (whole, decimals) = text.split_at(text.iter().rposition(|byte| matches!(byte, b'.' | b','))?);
+        let are_zeros = decimals.len() != ".000".len() && decimals[1..].iter().all(|&digit| digit == b'0');
+        integer(whole).filter(|_| are_zeros)
+    })
+}
+
+/// Whether some mark sets off three digits at a time, as in `1,024` or `2.073.121`.
+fn has_grouped_digits(text: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(text);
+    let mut groups = text.split(|mark: char| !mark.is_ascii_digit()).map(str::len);
+    matches!((groups.next(), groups.next()), (Some(1..=3), Some(3)))
 }
 
 const CUT_OFF: &str = "the file is cut off; copy or record it again";
 const ROUNDED: &str =
     "so a spreadsheet has rounded it and its digits are lost; use the file as rocprofv3 wrote it";
+const GROUPED: &str = "whose digits a spreadsheet has grouped; save it without thousands separators";
 
 fn unreadable(error: csv::Error) -> Fault {
     match error.into_kind() {
