@@ -45,6 +45,7 @@ impl Redaction {
         self.define(db, "program_name", |scrubber, value| {
             map_text(value, |command| scrubber.program_name(command))
         })?;
+        self.define(db, "file_name", |scrubber, value| map_text(value, |name| scrubber.file_name(name)))?;
         self.define(db, "withheld", |scrubber, value| map_text(value, |text| scrubber.withheld(text)))?;
         self.define(db, "scrubbed", |scrubber, value| map_text(value, |text| scrubber.cell(text)))
     }
@@ -94,6 +95,7 @@ impl Redaction {
                     "scrubbed(IIF(json_valid(extdata), json_remove(extdata, '$.uuid', '$.hive_id'), extdata))"
                         .to_owned()
                 }
+                ("ext_stack_frame", "file" | "module") => format!("file_name({quoted})"),
                 // It is also in the names of the tables.
                 (_, "guid") => quoted,
                 place if KEYWORD_COLUMNS.contains(&place) => {

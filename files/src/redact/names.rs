@@ -23,11 +23,13 @@ static NAMING_FORMS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&forms.replace("KEY", SECRET_KEY)).expect("the pattern is valid")
 });
 
-/// Names that identify nobody, and that are also words in the names of calls, kernels and categories.
-const COMMON_NAMES: [&str; 25] = [
+/// Names that identify nobody, and that are also words in the names of calls, kernels, categories and kinds.
+const COMMON_NAMES: [&str; 29] = [
     "(none)",
     "amd",
     "app",
+    "barrier",
+    "call",
     "copy",
     "cpu",
     "data",
@@ -43,7 +45,9 @@ const COMMON_NAMES: [&str; 25] = [
     "localhost",
     "main",
     "name",
+    "native",
     "path",
+    "python",
     "rocm",
     "root",
     "test",

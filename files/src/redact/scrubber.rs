@@ -68,6 +68,15 @@ impl Scrubber {
         self.text(program.rsplit('/').next().unwrap_or_default())
     }
 
+    /// What is known to name a file goes whole if it has a directory, whatever it looks like.
+    pub fn file_name(&mut self, name: &str) -> String {
+        if name.contains(['/', '\\']) { self.path(name) } else { self.text(name) }
+    }
+
+    fn path(&mut self, path: &str) -> String {
+        format!("<path-{}>", number(&mut self.paths, path))
+    }
+
     /// A stand-in for all of a text, of which nothing is known.
     pub fn withheld(&mut self, text: &str) -> String {
         format!("<text-{}>", number(&mut self.texts, text))
@@ -113,7 +122,7 @@ impl Scrubber {
         let mut scrubbed = String::new();
         while let Some(path) = paths::find(text) {
             scrubbed += &self.without_names(&text[..path.start]);
-            scrubbed += &format!("<path-{}>", number(&mut self.paths, &text[path.clone()]));
+            scrubbed += &self.path(&text[path.clone()]);
             text = &text[path.end..];
         }
         scrubbed + &self.without_names(text)

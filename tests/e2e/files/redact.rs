@@ -100,7 +100,9 @@ fn every_column_of_every_table_is_scrubbed_whatever_its_type() {
         let values: Vec<String> = stored.columns.iter().map(value).collect();
         edits += &format!("INSERT INTO {} VALUES ({});", stored.name, values.join(", "));
     }
-    assert!(edits.contains("ext_collective") && edits.contains("rocpd_arg"));
+    assert!(
+        rocpd_schema::records::tables().all(|it| it.name == "rocpd_info_node" || edits.contains(it.name))
+    );
     edits += "ALTER TABLE rocpd_arg{} ADD COLUMN note; UPDATE rocpd_arg{} SET note = 'secret';
               CREATE TABLE notes (place DEFAULT '/srv/secret'); CREATE TABLE ext_later{} AS SELECT 'secret' AS text;
               CREATE VIEW later AS SELECT '/srv/secret' FROM ext_later{}";
@@ -114,4 +116,30 @@ fn every_column_of_every_table_is_scrubbed_whatever_its_type() {
         Database::open(sandbox.path("slice.db")).count("ext_collective WHERE operation GLOB '*<path-*'"),
         1
     );
+}
+
+#[test]
+fn stacks_and_pending_work_lose_their_places_and_keep_their_kinds() {
+    let sandbox = Sandbox::new();
+    let options = TraceOptions { host: "barrier".to_owned(), extended: true, ..TraceOptions::default() };
+    TraceBuilder::create(&sandbox.path("a.db"), options).finish();
+    alter(
+        sandbox.path("a.db"),
+        "INSERT INTO ext_stack_frame{} (id, parent_id, function, file, module, language) VALUES
+             (1, NULL, 'main', 'secret/plan.tpp', 'secret/app', 'native'),
+             (2, 1, 'alice_step', '/home/alice/my secret', NULL, 'python'),
+             (3, 2, 'forward', 'model.py', '/home/python/lib.so', 'python');
+         INSERT INTO ext_call_stack{} (stack_id, frame_id) VALUES (1, 3);
+         INSERT INTO ext_graph_edge{} (graph_exec_id, from_node_id, to_node_id) VALUES (1, 2, 3);
+         INSERT INTO ext_pending{} (id, kind, name, since, observed, waits_for) VALUES
+             (1, 'barrier', 'wait', 1, 2, '[2]'), (2, 'kernel', 'run<(lambda at /secret/k.cpp:1:2)>', 1, 2, '[]')",
+    );
+    let db = redact(&sandbox, "a.db", &["secret", "alice"]);
+    assert_eq!(db.column("SELECT language FROM ext_stack_frame"), json!(["native", "python", "python"]));
+    assert_eq!(db.count("ext_stack_frame WHERE function = 'forward' AND file = 'model.py'"), 1);
+    assert_eq!(
+        db.rows("SELECT kind, waits_for FROM ext_pending"),
+        json!([["barrier", "[2]"], ["kernel", "[]"]])
+    );
+    assert_eq!((db.count("ext_graph_edge"), db.count("ext_call_stack")), (1, 1));
 }
