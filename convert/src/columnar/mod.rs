@@ -23,7 +23,7 @@ use crate::units::Unit;
 use crate::{Destination, Result, StagedFile, Staging, Written};
 
 /// The views that hold each record once. The others rearrange or add up these.
-const VIEWS: [&str; 22] = [
+const VIEWS: [&str; 25] = [
     "kernels",
     "regions",
     "samples",
@@ -40,6 +40,9 @@ const VIEWS: [&str; 22] = [
     "markers",
     "metrics",
     "args",
+    "operators",
+    "python_frames",
+    "allocator_events",
     "agents",
     "processes",
     "threads",

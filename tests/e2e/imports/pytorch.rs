@@ -173,6 +173,10 @@ fn operators_frames_and_allocations_have_tables_and_are_no_regions() {
             stall,
         ],
     );
+    sandbox.ok(&["convert", "-f", "parquet", "-i", "t", "-d", "tables"]);
+    for view in ["operators", "python_frames", "allocator_events"] {
+        assert!(sandbox.list("tables").contains(&format!("out_{view}.parquet")), "{view}");
+    }
     sandbox.ok(&["migrate", "-i", "t", "-d", ".", "-o", "m"]);
     for input in ["t", "m.db"] {
         let query = |sql| sandbox.query(&[input], sql);
