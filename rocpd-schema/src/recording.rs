@@ -124,6 +124,8 @@ fn suffixes_of<'a>(catalogue: &'a Catalogue, table: &'a Table) -> impl Iterator<
 
 /// The recordings in `db`, ordered by suffix. There is at least one.
 pub fn recordings(db: &Connection) -> Result<Vec<Recording>, Error> {
+    // Otherwise each of the many statements would lock the file anew.
+    let _reading = db.is_autocommit().then(|| db.unchecked_transaction()).transpose()?;
     let catalogue = catalogue(db, "")?;
     if catalogue.contains_key("rocpd_api") && catalogue.contains_key("rocpd_op") {
         return Err(Error::Legacy);
