@@ -3,6 +3,7 @@
 
 mod damage;
 mod imports;
+mod jobs;
 
 use std::sync::LazyLock;
 

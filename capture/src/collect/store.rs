@@ -288,10 +288,12 @@ impl Store {
     }
 }
 
-/// Collects `bytes` into a new database at `path`, once as a file of a spool and once as the
-/// records of a sound block. For fuzzing: it may fail, but must not panic or hang.
+/// Collects `bytes` into the database at `path`, which is made if it is missing, once as a file of a
+/// spool and once as the records of a sound block. For fuzzing: it may fail, but must not panic or hang.
 pub fn collect_bytes(bytes: &[u8], path: &Path) -> Result<(), Error> {
-    Store::create(path)?;
+    if !path.exists() {
+        Store::create(path)?;
+    }
     let Some(mut store) = Store::resume(Writer::open(path)?, path)? else { return Ok(()) };
     reader::consume(bytes, true, false, &mut store)?;
     store.add_all(bytes)?;
