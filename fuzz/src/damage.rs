@@ -104,7 +104,7 @@ pub fn spool(damage: &[u8]) -> bool {
     rest.is_empty()
 }
 
-/// The records of graphs, collectives and hangs.
+/// The records of graphs, collectives, hangs and call stacks.
 fn rare_records() -> Vec<u8> {
     let waits_for = &PendingKind::Barrier.id(2).to_le_bytes();
     let records: &[Entry<'_>] = &[
@@ -121,6 +121,10 @@ fn rare_records() -> Vec<u8> {
         }
         .into(),
         PendingUpdate { observed_ns: 5, confirmed_ns: 6 }.into(),
+        Module { id: 1, path: "absent", ..Default::default() }.into(),
+        NativeFrame { id: 1, parent: 0, module: 1, offset: 16 }.into(),
+        PythonFrame { id: 2, parent: 1, function: "step", file: "a.py", line: 3 }.into(),
+        CallStack { stack_id: 1, frame: 2 }.into(),
     ];
     let mut bytes = Vec::new();
     records.iter().for_each(|record| record.encode(&mut bytes));
