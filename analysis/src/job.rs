@@ -120,7 +120,8 @@ impl Job {
     }
 
     /// The same, for the recordings at some places.
-    pub(crate) fn each_of<T: Send>(
+    #[doc(hidden)]
+    pub fn each_of<T: Send>(
         &self,
         places: &[usize],
         question: impl Fn(usize, &Arc<Analysis>) -> Result<T> + Sync,
@@ -136,6 +137,13 @@ impl Job {
         }
         let joined = Arc::new(Joined::of(self.rank_profiles(None)?));
         Ok(Arc::clone(self.joined.get_or_init(|| joined)))
+    }
+
+    /// The same job, whose ranks and their tables take the ranges named `step` for steps.
+    #[doc(hidden)]
+    pub fn joined_by(&self, step: &str) -> Result<Self> {
+        let joined = Arc::new(Joined::of(self.rank_profiles(Some(step))?));
+        Ok(Self { joined: Arc::new(joined.into()), ..self.clone() })
     }
 
     /// Like [`each`](Self::each), for a question that takes a graph only if that is built already.

@@ -39,6 +39,8 @@ pub use model::program::{Evidence, WaitKind};
 pub use model::vocabulary::is_collective;
 pub use questions::advice::{Advice, AdviceKind};
 pub use questions::idle::{IdleCause, IdleSpan};
+#[doc(hidden)]
+pub use questions::lanes::{Lane, Stretch, StretchWait};
 pub use questions::overview::{
     Breakdown, GpuUse, IdleTotal, KernelMix, Overlap, Overview, PathTotal, PhaseOverview, overviews,
 };

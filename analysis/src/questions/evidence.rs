@@ -22,7 +22,9 @@ impl Job {
 }
 
 impl Analysis {
-    fn lacks(&self, table: &str) -> Result<Vec<String>> {
+    /// As [`Job::lacks`], for this recording.
+    #[doc(hidden)]
+    pub fn lacks(&self, table: &str) -> Result<Vec<String>> {
         let (records, frames) = (self.records(), self.records().sites.frames.values());
         let has_rows = |view: &str| -> Result<bool> {
             let whole = self.recording().within(&Default::default())?;

@@ -3,6 +3,7 @@
 pub mod advice;
 pub mod evidence;
 pub mod idle;
+pub mod lanes;
 mod launch_cost;
 pub mod memory;
 pub mod occupancy;

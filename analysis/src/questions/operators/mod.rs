@@ -53,6 +53,14 @@ struct Tree {
     kernels: FxHashMap<(usize, NameId), Sums>,
 }
 
+impl Analysis {
+    /// For each kernel and copy, the `id` in `operator_tree` of what launched it.
+    pub(crate) fn operators_of_work(&self) -> Vec<usize> {
+        let tree = Tree::without_times(self);
+        self.sites_of_work().into_iter().map(|site| tree.node(site)).collect()
+    }
+}
+
 impl Tree {
     fn of(analysis: &Analysis) -> Self {
         let (records, mut tree) = (analysis.records(), Self::without_times(analysis));
