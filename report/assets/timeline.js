@@ -1,10 +1,10 @@
-// Makes the timelines answer to the pointer, the keys and their controls.
-"use strict";
 
+// One timeline: what is in view, what is pointed at and what is selected.
 const SHORTEST_VIEW_NS = 100;
-const ZOOM_STEP = 1.6;
-// An item this near the pointer counts as pointed at.
-const REACH_PIXELS = 2;
+// An item this near counts as pointed at. A finger is less exact than a mouse.
+const REACH_PIXELS = { touch: 10, other: 2 };
+// An item that is led to is shown with this many times its length on each side.
+const SURROUNDINGS = 2;
 
 class TimelineView {
   constructor(section) {
@@ -12,10 +12,10 @@ class TimelineView {
     this.canvas = section.querySelector("canvas.tracks");
     this.map = section.querySelector("canvas.map");
     this.timeline = readTimeline(section.querySelector("script").textContent);
-    this.view = { critical: this.control("critical").checked, arrows: this.control("arrows").checked };
+    this.view = {};
+    this.search = new TimelineSearch(this);
     this.listenToControls();
-    this.listenToPointer();
-    this.listenToKeys();
+    for (const listen of [listenToMap, listenToPointers, listenToKeys]) listen(this);
     for (const change of ["resize", "themechange"]) addEventListener(change, () => this.schedule());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.schedule());
     this.fit(...this.timeline.opening);
@@ -25,16 +25,32 @@ class TimelineView {
     return this.section.querySelector(`[name="${name}"]`);
   }
 
+  listenToControls() {
+    const clicks = {
+      in: () => this.zoom(1 / ZOOM_STEP),
+      out: () => this.zoom(ZOOM_STEP),
+      opening: () => this.fit(...this.timeline.opening),
+      whole: () => this.fit(this.timeline.start, this.timeline.end),
+    };
+    for (const [name, action] of Object.entries(clicks)) this.control(name).addEventListener("click", action);
+    for (const name of ["critical", "arrows"]) follow(this.control(name), () => this.schedule());
+  }
+
+  // The tip is made anew with each picture, since what lies under a resting pointer changes with the view.
   paint() {
     this.isScheduled = false;
-    if (this.canvas.clientWidth <= LABEL_WIDTH) return;
+    if (this.plotWidth <= 0) return;
+    const { view, pointer } = this;
+    Object.assign(view, { critical: this.control("critical").checked, arrows: this.control("arrows").checked });
+    view.pointed = pointer && this.itemAt(pointer);
+    if (pointer) showTip(view.pointed && this.describe(view.pointed), pointer);
     const colours = readColours(this.canvas);
-    paintMap(this.map, this.timeline, this.view, colours);
-    this.section.querySelector("output").textContent = paintTimeline(this.canvas, this.timeline, this.view, colours);
+    paintMap(this.map, this.timeline, view, colours);
+    this.section.querySelector(".in-view").textContent = paintTimeline(this.canvas, this.timeline, view, colours);
   }
 
   schedule() {
-    if (!this.isScheduled) setTimeout(() => this.paint());
+    if (!this.isScheduled) requestAnimationFrame(() => this.paint());
     this.isScheduled = true;
   }
 
@@ -42,16 +58,19 @@ class TimelineView {
     return this.view.end - this.view.start;
   }
 
+  get plotWidth() {
+    return this.canvas.clientWidth - labelWidthOf(this.canvas);
+  }
+
   show(start, wantedSpan) {
-    const { length } = this.timeline;
-    const span = Math.min(Math.max(wantedSpan, SHORTEST_VIEW_NS), length);
-    this.view.start = Math.max(0, Math.min(start, length - span));
-    this.view.end = this.view.start + span;
+    const { timeline, view } = this;
+    const span = Math.min(Math.max(wantedSpan, SHORTEST_VIEW_NS), timeline.end - timeline.start);
+    view.start = clamp(start, timeline.start, timeline.end - span);
+    view.end = view.start + span;
     this.schedule();
   }
 
-  fit(start, end) {
-    const margin = (end - start) / 100;
+  fit(start, end, margin = (end - start) / 100) {
     this.show(start - margin, end - start + 2 * margin);
   }
 
@@ -65,117 +84,63 @@ class TimelineView {
     this.show(this.view.start + shareOfWidth * this.span, this.span);
   }
 
-  get plotWidth() {
-    return this.canvas.clientWidth - LABEL_WIDTH;
+  // Brings an item into the middle, and zooms no more than it takes to see it.
+  reveal({ start, end }) {
+    const span = end > start ? clamp(this.span, 1.2 * (end - start), 100 * (end - start)) : this.span;
+    this.show((start + end - span) / 2, span);
   }
 
-  shareAt(pointer) {
-    return (pointer.clientX - this.canvas.getBoundingClientRect().left - LABEL_WIDTH) / this.plotWidth;
+  // Shows and selects what a finding or a row is about. Without a track, it is a stretch of time.
+  goTo({ start, end, track }) {
+    const item = this.timeline.tracks[track]?.items.find((item) => item.start === start && item.end === end);
+    const [openingStart, openingEnd] = this.timeline.opening;
+    const margin = start === end ? (openingEnd - openingStart) / 2 : track === undefined ? undefined : SURROUNDINGS * (end - start);
+    this.fit(start, end, margin);
+    this.select(item ?? { start, end });
+    this.canvas.focus({ preventScroll: true });
+    this.section.scrollIntoView();
   }
 
-  itemAt(pointer) {
-    const y = pointer.clientY - this.canvas.getBoundingClientRect().top;
-    const track = this.timeline.tracks.find(({ top, height }) => top <= y && y < top + height);
-    if (!track || this.shareAt(pointer) < 0) return undefined;
-    const time = this.view.start + this.shareAt(pointer) * this.span;
-    const reach = (REACH_PIXELS * this.span) / this.plotWidth;
-    const near = (items) => {
-      const index = indexAt(items, time);
-      return items.slice(index, index + 2).find(({ start, end }) => start - reach <= time && time <= end + reach);
-    };
-    const [exactStart, exactEnd] = this.timeline.exact;
-    const item = near(track.rows[Math.floor((y - track.top) / ROW_HEIGHT)]);
-    return item ?? (time < exactStart || time > exactEnd ? near(track.bins) : undefined);
+  hover(pointer) {
+    if (!pointer && this.pointer) showTip(null);
+    this.pointer = pointer;
+    const pointed = pointer && this.itemAt(pointer);
+    if (pointed !== this.view.pointed) this.schedule();
+    if (pointer) showTip(pointed && this.describe(pointed), pointer);
   }
 
-  describe(item) {
-    const duration = formatTime(item.end - item.start);
-    if (item.isBin) return `${Math.round(100 * item.fill)}% of ${duration} is covered. The longest stretch:\n${item.name.whole}`;
-    const start = this.timeline.origin + BigInt(Math.round(item.start));
-    const lines = [item.name.whole, `${item.name.kind}, ${duration}${item.critical ? ", on the critical path" : ""}`];
-    for (const { from, to } of this.timeline.arrows) {
-      if (to === item) lines.push(`waited for ${from.name.label}`);
-      if (from === item) lines.push(`released ${to.name.label}`);
+  select(selected) {
+    this.view.selected = selected;
+    const output = this.section.querySelector(".selected");
+    output.textContent = selected ? this.describe(selected) : "";
+    if (selected && !selected.name && this.timeline.summed.some(([start, end]) => overlaps({ start, end }, selected))) {
+      output.append("\nThe page has bins here, and no single items.");
+      // A window is on each recording's own clock, which a job's timeline is not.
+      const flags = `--start ${Math.floor(selected.start / 1e6)}ms --end ${Math.ceil((selected.end + 1) / 1e6)}ms`;
+      if (this.section.closest(".recording")) output.append(` A report made with ${flags} is about this part alone.`);
     }
-    return [...lines.slice(0, 10), `starts at ${start} ns`].join("\n");
+    this.schedule();
   }
 
-  listenToControls() {
-    const clicks = {
-      in: () => this.zoom(1 / ZOOM_STEP),
-      out: () => this.zoom(ZOOM_STEP),
-      opening: () => this.fit(...this.timeline.opening),
-      whole: () => this.fit(0, this.timeline.length),
-    };
-    for (const [name, action] of Object.entries(clicks)) this.control(name).addEventListener("click", action);
-    this.section.addEventListener("input", () => {
-      const find = this.control("find").value.trim().toLowerCase();
-      for (const name of this.timeline.names) name.matches = name.whole.toLowerCase().includes(find);
-      Object.assign(this.view, { find, critical: this.control("critical").checked, arrows: this.control("arrows").checked });
-      this.schedule();
-    });
+  describe(thing) {
+    if (thing.name) return describeItem(thing);
+    return thing.parts ? describeBin(thing, this.timeline.tracks.find(({ bins }) => bins.includes(thing))) : describeStretch(thing);
   }
 
-  listenToPointer() {
-    const { canvas, map } = this;
-    const centre = (event) => event.buttons && this.show(this.shareAt(event) * this.timeline.length - this.span / 2, this.span);
-    map.addEventListener("pointerdown", centre);
-    map.addEventListener("pointermove", centre);
-
-    let lastShare = 0;
-    canvas.addEventListener("pointerdown", (event) => {
-      lastShare = this.shareAt(event);
-      canvas.setPointerCapture(event.pointerId);
-    });
-    canvas.addEventListener("pointermove", (event) => {
-      const item = event.buttons ? undefined : this.itemAt(event);
-      showTip(item && this.describe(item), event);
-      if (event.buttons) this.pan(lastShare - this.shareAt(event));
-      if (item !== this.view.pointed) this.schedule();
-      this.view.pointed = item;
-      lastShare = this.shareAt(event);
-    });
-    canvas.addEventListener("pointerleave", (event) => showTip(null, event));
-    canvas.addEventListener("dblclick", (event) => {
-      const item = this.itemAt(event);
-      if (item) this.fit(item.start, item.end);
-    });
-    // The plain wheel is left to scroll the page.
-    canvas.addEventListener("wheel", (event) => {
-      if (event.ctrlKey || event.metaKey) this.zoom(1.01 ** Math.max(-40, Math.min(event.deltaY, 40)), this.shareAt(event));
-      else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(event.deltaX / this.plotWidth);
-      else return;
-      event.preventDefault();
-    });
+  shareAt(clientX) {
+    return (clientX - this.canvas.getBoundingClientRect().left - labelWidthOf(this.canvas)) / this.plotWidth;
   }
 
-  listenToKeys() {
-    const actions = {
-      w: () => this.zoom(1 / ZOOM_STEP),
-      s: () => this.zoom(ZOOM_STEP),
-      a: () => this.pan(-0.15),
-      d: () => this.pan(0.15),
-    };
-    const others = { "+": "w", "-": "s", ArrowLeft: "a", ArrowRight: "d" };
-    addEventListener("keydown", (event) => {
-      const isMeant = this.canvas.matches(":hover, :focus") && !event.target.matches?.("input, select");
-      if (isMeant && !event.ctrlKey && !event.metaKey) actions[others[event.key] ?? event.key]?.();
-    });
+  // The item or the bin under a pointer.
+  itemAt({ clientX, clientY, pointerType }) {
+    const y = clientY - this.canvas.getBoundingClientRect().top;
+    const track = this.timeline.tracks.find(({ top, height }) => top - TRACK_GAP / 2 <= y && y < top + height + TRACK_GAP / 2);
+    if (!track || this.shareAt(clientX) < 0) return undefined;
+    const time = this.view.start + this.shareAt(clientX) * this.span;
+    const row = clamp(Math.floor((y - track.top) / ROW_HEIGHT), 0, track.rows.length - 1);
+    const isSummed = this.timeline.summed.some(([start, end]) => start < time && time < end);
+    const found = nearest(isSummed ? track.bins : track.rows[row], time);
+    const reach = ((REACH_PIXELS[pointerType] ?? REACH_PIXELS.other) * this.span) / this.plotWidth;
+    return found && distanceTo(found, time) <= reach ? found : undefined;
   }
 }
-
-// A timeline is read when it is first shown.
-const timelineViews = [];
-
-function showRecording(chosen) {
-  document.querySelectorAll(".recording").forEach((recording, index) => {
-    recording.hidden = index !== chosen;
-    if (index !== chosen) return;
-    timelineViews[index] ??= new TimelineView(recording.querySelector(".timeline"));
-    timelineViews[index].paint();
-  });
-}
-
-const recordingChooser = document.getElementById("recording");
-recordingChooser?.addEventListener("change", () => showRecording(recordingChooser.selectedIndex));
-showRecording(recordingChooser?.selectedIndex ?? 0);

@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use rocpd_convert::screen;
-use rocpd_regression::{Change, Comparison, KernelChange, PartChange, Render, TimeChange};
+use rocpd_regression::{Comparison, KernelChange, PartChange, PhaseChange, Render, Retuned, TimeChange};
 use serde::Serialize;
 
-use crate::chart::{Ink, LineChart, line};
+use crate::chart::{Chart, Line, Point};
+use crate::judged::Judged;
 use crate::{Result, page};
 
-/// The kernels with the largest shares are listed. Those that fail the gate always are.
+/// The kernels with the largest shares are listed. Those that fail the gate come first.
 const MOST_KERNELS: usize = 500;
 const MOST_PATH_PARTS: usize = 12;
 
@@ -18,34 +18,24 @@ struct Page<'a> {
     comparison: &'a Comparison,
     headline: String,
     explanation: Option<String>,
-    times: Vec<Judged<'a>>,
-    kernels: Vec<(Judged<'a>, &'a KernelChange)>,
+    times: Vec<Judged>,
+    memory: Option<Judged>,
+    kernels: Vec<(Judged, &'a KernelChange)>,
+    retuned: Vec<(Judged, &'a Retuned)>,
+    /// What is charted, and the chart.
     chart: Option<(String, String)>,
     /// The parts of the critical path that changed most.
     path: Vec<&'a PartChange>,
-}
-
-/// A change, with the words for it.
-#[derive(Serialize)]
-pub(crate) struct Judged<'a> {
-    label: String,
-    #[serde(flatten)]
-    change: &'a Change,
-    words: String,
-    fails: bool,
-}
-
-impl<'a> Judged<'a> {
-    pub fn new(label: impl ToString, change: &'a Change) -> Self {
-        Self { label: label.to_string(), change, words: change.verdict.to_string(), fails: change.fails() }
-    }
+    most_kernels: usize,
 }
 
 /// A page that shows both sides of `comparison`, and what changed between them.
 pub fn diff_report(comparison: &Comparison) -> Result<String> {
-    let kernels = comparison.kernels.iter().enumerate();
-    let listed = kernels.filter(|(rank, kernel)| *rank < MOST_KERNELS || kernel.change.fails());
-    let launch = |kernel: &KernelChange| kernel.launch.map_or("others".to_owned(), |size| size.to_string());
+    let kernel = |kernel: &KernelChange| {
+        Judged::time(kernel.launch.map_or("others".to_owned(), |size| size.to_string()), &kernel.change)
+    };
+    let phase = |phase: &PhaseChange| Judged::time(format!("time per step of {}", phase.name), &phase.change);
+    let times = comparison.times.iter().map(|time| Judged::time(time.metric, &time.change));
     // The time per step comes last, and the other series follow the same steps where there are any.
     let charted =
         comparison.times.iter().rfind(|time| time.base_series_ns.len().max(time.new_series_ns.len()) > 1);
@@ -56,24 +46,31 @@ pub fn diff_report(comparison: &Comparison) -> Result<String> {
         comparison,
         headline: comparison.headline(),
         explanation: comparison.explanation(),
-        times: comparison.times.iter().map(|time| Judged::new(time.metric, &time.change)).collect(),
-        kernels: listed.map(|(_, kernel)| (Judged::new(launch(kernel), &kernel.change), kernel)).collect(),
-        chart: charted.map(|time| course(time).map(|svg| (time.metric.to_string(), svg))).transpose()?,
+        times: times.chain(comparison.phases.iter().map(phase)).collect(),
+        memory: comparison.memory.as_ref().map(Judged::memory),
+        kernels: listed(&comparison.kernels, kernel),
+        retuned: listed(&comparison.retuned, |retuned| Judged::time("", &retuned.change)),
+        chart: charted.map(|time| course(time).map(|chart| (time.metric.to_string(), chart))).transpose()?,
         path,
+        most_kernels: MOST_KERNELS,
     };
-    page::render("diff.html", page, comparison.short_names())
+    page::render("diff.html", page, &comparison.short_names())
+}
+
+fn listed<T>(all: &[T], judge: impl Fn(&T) -> Judged) -> Vec<(Judged, &T)> {
+    let mut rows: Vec<_> = all.iter().map(|it| (judge(it), it)).collect();
+    rows.sort_by_key(|(judged, _)| !judged.fails);
+    rows.truncate(MOST_KERNELS);
+    rows
 }
 
 fn course(time: &TimeChange) -> Result<String> {
     let (base, new) = (&time.base_series_ns, &time.new_series_ns);
-    let shown = |series: &[i64], index: usize| {
-        series.get(index).map_or("none".to_owned(), |&ns| screen::duration(ns as f64))
-    };
-    LineChart {
-        lines: vec![(Ink::Muted, line(base.iter().copied())), (Ink::Accent, line(new.iter().copied()))],
-        bands: Vec::new(),
-        tick: &|index| index.to_string(),
-        tip: &|index| format!("base {}\nnew {}", shown(base, index), shown(new, index)),
+    let point = |it: usize| Point { tick: it.to_string(), title: format!("sample {it}"), place: None };
+    Chart {
+        lines: vec![Line::beside("base", base.iter().copied()), Line::main("new", new.iter().copied())],
+        points: (0..base.len().max(new.len())).map(point).collect(),
+        ..Chart::default()
     }
-    .svg()
+    .json()
 }

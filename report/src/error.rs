@@ -13,7 +13,7 @@ pub enum Error {
     /// The trace could not be analysed.
     #[error(transparent)]
     Analysis(rocpd_analysis::Error),
-    /// A template or a chart failed, which is a fault in this crate.
+    /// A template failed, which is a fault in this crate.
     #[error("cannot draw the report: {0}")]
     Drawing(String),
 }

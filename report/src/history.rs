@@ -1,16 +1,17 @@
 //! The report of a history: each measure's course, with its noise and its lasting shifts.
 
 use jiff::Timestamp;
-use rocpd_convert::screen;
 use rocpd_regression::{Check, Level, Render, Run, Trend};
 use serde::Serialize;
 
-use crate::chart::{Band, Ink, LineChart};
-use crate::diff::Judged;
+use crate::chart::{Band, Chart, Line, Point};
+use crate::judged::Judged;
 use crate::{Result, page};
 
 /// The newest runs are listed. The charts have all that were checked.
-const MOST_RUNS_LISTED: usize = 200;
+const MOST_RUNS_LISTED: usize = 2000;
+/// The charts of one page hold so many values, of about 8 bytes each.
+const MOST_VALUES: usize = 400_000;
 /// As git abbreviates a commit.
 const RUN_NAME_WIDTH: usize = 8;
 
@@ -18,13 +19,17 @@ const RUN_NAME_WIDTH: usize = 8;
 struct Page<'a> {
     check: &'a Check,
     headline: String,
+    memory: Option<Judged>,
+    /// Those that fail the gate come first.
     trends: Vec<TrendCard<'a>>,
+    /// The points that all charts share, as JSON.
+    points: String,
     runs: Vec<RunRow<'a>>,
 }
 
 #[derive(Serialize)]
 struct TrendCard<'a> {
-    judged: Judged<'a>,
+    judged: Judged,
     name: &'a str,
     launch: &'a str,
     chart: String,
@@ -42,36 +47,43 @@ struct RunRow<'a> {
 
 /// A page with a chart for each trend of `check`.
 pub fn history_report(check: &Check) -> Result<String> {
+    let mut trends: Vec<&Trend> = check.trends.iter().collect();
+    trends.sort_by_key(|trend| !trend.change.fails());
+    trends.truncate(MOST_VALUES.div_ceil(check.runs.len().max(1)));
+    let point = |run: &Run| Point {
+        tick: name_of(run),
+        title: format!("{}, {}", name_of(run), date_of(run)),
+        place: None,
+    };
     let newest = check.runs.iter().rev().take(MOST_RUNS_LISTED);
     let page = Page {
         check,
         headline: check.headline(),
-        trends: check.trends.iter().map(|trend| card(trend, &check.runs)).collect::<Result<_>>()?,
+        memory: check.memory.as_ref().map(Judged::memory),
+        trends: trends.into_iter().map(|trend| card(trend, &check.runs)).collect::<Result<_>>()?,
+        points: page::script_json(&check.runs.iter().map(point).collect::<Vec<_>>())?,
         runs: newest.map(|run| RunRow { run, name: name_of(run), date: date_of(run) }).collect(),
     };
-    page::render("history.html", page, check.short_names())
+    page::render("history.html", page, &check.short_names())
 }
 
 fn card<'a>(trend: &'a Trend, runs: &[Run]) -> Result<TrendCard<'a>> {
     let band = |level: &Level| Band {
-        points: level.first_run..=level.last_run,
-        level: level.median_ns as f64,
-        noise: level.band_ns.low..=level.band_ns.high,
+        first: level.first_run,
+        last: level.last_run,
+        level: level.median_ns,
+        low: level.band_ns.low,
+        high: level.band_ns.high,
         shift: level.shift,
     };
-    let values: Vec<Option<f64>> = trend.values_ns.iter().map(|value| value.map(|ns| ns as f64)).collect();
-    let name = |index: usize| runs.get(index).map(name_of).unwrap_or_default();
-    let tip = |index: usize| {
-        let value = values.get(index).copied().flatten().map_or("no value".to_owned(), screen::duration);
-        format!("{value}\n{}\n{}", name(index), runs.get(index).map(date_of).unwrap_or_default())
-    };
-    let (lines, bands) = (vec![(Ink::Accent, values.clone())], trend.levels.iter().map(band).collect());
+    let lines = vec![Line::main("", trend.values_ns.iter().copied())];
+    let shift = |level: &Level| Some((name_of(runs.get(level.first_run)?), level.shift?));
     Ok(TrendCard {
-        judged: Judged::new(trend.metric, &trend.change),
+        judged: Judged::time(trend.metric, &trend.change),
         name: &trend.name,
         launch: &trend.launch,
-        chart: LineChart { lines, bands, tick: &name, tip: &tip }.svg()?,
-        shifts: trend.levels.iter().filter_map(|level| Some((name(level.first_run), level.shift?))).collect(),
+        chart: Chart { lines, bands: trend.levels.iter().map(band).collect(), ..Chart::default() }.json()?,
+        shifts: trend.levels.iter().filter_map(shift).collect(),
     })
 }
 

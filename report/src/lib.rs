@@ -14,6 +14,7 @@ mod chart;
 mod diff;
 mod error;
 mod history;
+mod judged;
 mod page;
 mod trace;
 

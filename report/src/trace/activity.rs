@@ -1,52 +1,59 @@
-//! All that happened in one recording, as the tracks of the timeline.
+//! All that happened in a recording or a job, as the tracks of a timeline.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
-
-use arrow_array::RecordBatch;
-use rocpd_analysis::Analysis;
-use rocpd_query::{Columns, Trace, is_suspect};
+use rocpd_analysis::Evidence;
+use rocpd_query::Span;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::Result;
-
-/// A server can have hundreds of threads, which would push the GPU off the screen.
-const MOST_MARKER_TRACKS: usize = 6;
-
-/// Tracks are shown in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// A recording's tracks are shown in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TrackKind {
+    Steps,
     Markers,
+    Calls,
     Path,
     Queue,
     Copies,
     Idle,
 }
 
+impl TrackKind {
+    pub fn is_work(self) -> bool {
+        matches!(self, Self::Queue | Self::Copies)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Item {
-    pub start: i64,
-    pub end: i64,
-    /// Its row in `kernels` or `memory_copies`.
-    pub id: i64,
-    /// An index into [`Activity::names`].
+    pub span: Span,
+    /// A number from [`Names`].
     pub name: u32,
+    /// The `id` in `operator_tree` of what launched a kernel or a copy.
+    pub operator: Option<u32>,
     pub is_critical: bool,
 }
 
 impl Item {
-    pub fn duration(&self) -> i64 {
-        self.end.saturating_sub(self.start)
+    pub fn new(span: Span, name: u32) -> Self {
+        Self { span, name, operator: None, is_critical: false }
     }
 }
 
 pub struct Track {
     pub kind: TrackKind,
     pub label: String,
+    /// The one GPU that its work ran on.
+    pub gpu: Option<i64>,
     /// By start, and then longest first.
     pub items: Vec<Item>,
+}
+
+impl Track {
+    pub fn new(kind: TrackKind, label: String, mut items: Vec<Item>) -> Self {
+        items.sort_by_key(|item| (item.span.start, std::cmp::Reverse(item.span.end)));
+        Self { kind, label, gpu: None, items }
+    }
 }
 
 /// What an item is called, and the kind of time that it is, by which it is coloured.
@@ -56,140 +63,64 @@ pub struct Name {
     pub kind: String,
 }
 
-pub struct Activity {
-    pub names: Vec<Name>,
-    pub tracks: Vec<Track>,
+/// Numbers the names as they first occur.
+#[derive(Default)]
+pub struct Names {
+    all: Vec<Name>,
+    numbers: FxHashMap<Name, u32>,
 }
 
-/// A track's kind, then its GPU and its queue, or its thread.
-type TrackKey = (TrackKind, Option<i64>, Option<i64>);
+impl Names {
+    pub fn number(&mut self, text: &str, kind: &str) -> u32 {
+        let name = Name { text: text.to_owned(), kind: kind.to_owned() };
+        *self.numbers.entry(name).or_insert_with_key(|name| {
+            self.all.push(name.clone());
+            self.all.len() as u32 - 1
+        })
+    }
+
+    pub fn get(&self, number: u32) -> &Name {
+        &self.all[number as usize]
+    }
+}
+
+/// Where an item is in an [`Activity`].
+#[derive(Clone, Copy)]
+pub struct ItemId {
+    pub track: usize,
+    pub index: usize,
+}
+
+/// A kernel, a copy or a call that depends on some work.
+pub struct Wait {
+    pub producer: ItemId,
+    pub waiter: ItemId,
+    pub stall_ns: i64,
+    pub evidence: Evidence,
+    pub is_critical: bool,
+}
 
 #[derive(Default)]
-struct Reader {
-    names: HashMap<Name, u32>,
-    tracks: BTreeMap<TrackKey, Vec<Item>>,
-    /// The kernels and the copies on the critical path, by whether they are copies and by their row.
-    critical: HashSet<(bool, i64)>,
+pub struct Activity {
+    pub names: Names,
+    pub tracks: Vec<Track>,
+    pub waits: Vec<Wait>,
 }
 
 impl Activity {
-    pub fn read(recording: &Trace, analysis: &Arc<Analysis>) -> Result<Self> {
-        let mut reader = Reader::default();
-        for batch in analysis.table("critical_path")? {
-            reader.add_path(&batch?)?;
-        }
-        for gap in analysis.gpu_idle() {
-            let name = reader.name(gap.cause.describe(), gap.cause.as_str());
-            let item = Item { start: gap.start, end: gap.end, id: 0, name, is_critical: false };
-            reader.tracks.entry((TrackKind::Idle, None, None)).or_default().push(item);
-        }
-        let views: [(_, _, _, &[&str]); 3] = [
-            ("kernels", TrackKind::Queue, "kernel", &["agent_type_index", "queue_id"]),
-            ("memory_copies", TrackKind::Copies, "copy", &[]),
-            ("markers", TrackKind::Markers, "marker", &["tid"]),
-        ];
-        for (view, track, kind, keys) in views {
-            let scan = recording.scan(view).columns(&[&["id", "name", "start", "end"], keys].concat());
-            scan.run(Ok, |batch| reader.add_rows(&batch, track, kind, keys))?;
-        }
-        Ok(reader.finish())
+    pub fn item(&self, id: ItemId) -> &Item {
+        &self.tracks[id.track].items[id.index]
     }
 
-    /// The items of all tracks of one kind.
-    pub fn items(&self, kind: TrackKind) -> impl Iterator<Item = &Item> {
-        self.tracks.iter().filter(move |track| track.kind == kind).flat_map(|track| &track.items)
-    }
-}
-
-impl Reader {
-    fn name(&mut self, text: &str, kind: &str) -> u32 {
-        let next = self.names.len() as u32;
-        *self.names.entry(Name { text: text.to_owned(), kind: kind.to_owned() }).or_insert(next)
+    pub fn text(&self, id: ItemId) -> &str {
+        &self.names.get(self.item(id).name).text
     }
 
-    fn add_path(&mut self, batch: &RecordBatch) -> Result<()> {
-        let (kinds, names) = (batch.texts("kind")?, batch.texts("name")?);
-        let (starts, ends, ids) = (batch.integers("start")?, batch.integers("end")?, batch.integers("id")?);
-        let (mut known, mut items) = (HashMap::new(), Vec::new());
-        for (row, id) in ids.iter().enumerate() {
-            let kind = kinds.get(row).unwrap_or_default();
-            let text = names.get(row).filter(|name| !name.is_empty()).unwrap_or(kind);
-            let name =
-                *known.entry((kinds.key(row), names.key(row))).or_insert_with(|| self.name(text, kind));
-            self.critical.extend(id.map(|id| (kind == "copy", id)));
-            items.push(Item {
-                start: starts.value(row),
-                end: ends.value(row),
-                id: 0,
-                name,
-                is_critical: false,
-            });
-        }
-        self.tracks.entry((TrackKind::Path, None, None)).or_default().extend(items);
-        Ok(())
-    }
-
-    fn add_rows(&mut self, batch: &RecordBatch, track: TrackKind, kind: &str, keys: &[&str]) -> Result<()> {
-        let (starts, ends, ids) = (batch.integers("start")?, batch.integers("end")?, batch.integers("id")?);
-        let (texts, unnamed) = (batch.texts("name")?, self.name("(unnamed)", kind));
-        let names: Vec<u32> = texts.dictionary().map(|text| self.name(text, kind)).collect();
-        let mut keys = keys
-            .iter()
-            .map(|key| batch.integers(key).map(IntoIterator::into_iter))
-            .collect::<Result<Vec<_>, _>>()?;
-        for row in 0..batch.num_rows() {
-            let [first, second] = std::array::from_fn(|place| keys.get_mut(place)?.next()?);
-            let (start, end, id) = (starts.value(row), ends.value(row), ids.value(row));
-            if !is_suspect(start, end) {
-                let name = texts.key(row).map_or(unnamed, |key| names[key]);
-                let is_critical =
-                    track != TrackKind::Markers && self.critical.contains(&(track == TrackKind::Copies, id));
-                self.tracks.entry((track, first, second)).or_default().push(Item {
-                    start,
-                    end,
-                    id,
-                    name,
-                    is_critical,
-                });
-            }
-        }
-        Ok(())
-    }
-
-    /// Leaves tracks to the threads with the most markers, and gives the others one together.
-    fn join_quiet_threads(&mut self) {
-        let mut threads: Vec<TrackKey> =
-            self.tracks.keys().copied().filter(|key| key.0 == TrackKind::Markers).collect();
-        threads.sort_by_key(|key| Reverse(self.tracks[key].len()));
-        for key in threads.iter().skip(MOST_MARKER_TRACKS) {
-            let items = self.tracks.remove(key).unwrap_or_default();
-            self.tracks.entry((TrackKind::Markers, None, None)).or_default().extend(items);
-        }
-    }
-
-    fn finish(mut self) -> Activity {
-        self.join_quiet_threads();
-        let mut names: Vec<(Name, u32)> = self.names.into_iter().collect();
-        names.sort_unstable_by_key(|&(_, index)| index);
-        let marking_threads = self.tracks.keys().filter(|key| key.0 == TrackKind::Markers).count();
-        let track = |((kind, first, second), mut items): (TrackKey, Vec<Item>)| {
-            let thread = first;
-            let [first, second] = [first, second].map(|id| id.map_or("?".to_owned(), |id| id.to_string()));
-            let label = match kind {
-                TrackKind::Markers if thread.is_none() => "Other markers".to_owned(),
-                TrackKind::Markers if marking_threads > 1 => format!("Markers {first}"),
-                TrackKind::Markers => "Markers".to_owned(),
-                TrackKind::Path => "Critical path".to_owned(),
-                TrackKind::Queue => format!("GPU {first} · queue {second}"),
-                TrackKind::Copies => "Copies".to_owned(),
-                TrackKind::Idle => "GPU idle".to_owned(),
-            };
-            items.sort_by_key(|item| (item.start, Reverse(item.end)));
-            Track { kind, label, items }
-        };
-        Activity {
-            names: names.into_iter().map(|(name, _)| name).collect(),
-            tracks: self.tracks.into_iter().map(track).collect(),
-        }
+    /// The items of the tracks whose kind is wanted.
+    pub fn items(&self, is_wanted: impl Fn(TrackKind) -> bool) -> impl Iterator<Item = (ItemId, &Item)> {
+        let tracks = self.tracks.iter().enumerate().filter(move |(_, it)| is_wanted(it.kind));
+        tracks.flat_map(|(track, it)| {
+            it.items.iter().enumerate().map(move |(index, item)| (ItemId { track, index }, item))
+        })
     }
 }

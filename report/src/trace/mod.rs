@@ -1,27 +1,35 @@
-//! The report of a trace: findings, a timeline, and where the time went.
+//! The report of a trace: its problems, its job if it has ranks, and the recordings that matter.
 
 mod activity;
+mod causes;
+mod choice;
+mod job;
 mod kernels;
+mod memory;
+mod phases;
+mod places;
+mod recording;
+mod room;
+mod rows;
 mod timeline;
+mod tracks;
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
-use rocpd_analysis::{Analysis, Job, Overview, Steps};
-use rocpd_convert::screen;
+use rocpd_analysis::{Job, Overview, Problem, Ranks};
 use rocpd_query::{ShortNames, Span, Trace};
 use serde::Serialize;
 
-use self::activity::Activity;
-use self::kernels::KernelTable;
-use self::timeline::{Aggregation, Timeline};
-use crate::chart::{Ink, LineChart, line};
+use self::choice::Choice;
+use self::job::{JobSection, Lineup};
+use self::recording::Section;
+use self::room::{MOST_PAGE_BYTES, Room};
 use crate::{Result, page};
 
-/// The recordings that are shown in full. They share one budget, which keeps a page under 10 MB.
+/// The recordings that are shown in full. They share the page's room.
 const MOST_SECTIONS: usize = 16;
-/// Longer runs are charted as the means of several steps.
-const MOST_STEP_POINTS: usize = 400;
+/// Every rank of a job tends to have the same problem, and the same notice.
+const MOST_PROBLEMS: usize = 8;
+/// How often a page that is too large is made again with half of the room.
+const MOST_HALVINGS: u32 = 4;
 
 /// What the report of a trace shows.
 #[derive(Clone, Debug, Default)]
@@ -33,44 +41,51 @@ pub struct TraceReportOptions {
     pub timeline_only: bool,
 }
 
+/// What every part of a page goes by.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    room: Room,
+    names: &'a ShortNames,
+    /// The trace's start.
+    origin: i64,
+}
+
+impl Context<'_> {
+    fn shared_by(self, parts: usize) -> Self {
+        Self { room: self.room.shared_by(parts), ..self }
+    }
+
+    /// The start and the end of `span`, as pages count them.
+    fn times(self, span: Span) -> [i64; 2] {
+        [span.start, span.end].map(|time| time.saturating_sub(self.origin))
+    }
+}
+
 #[derive(Serialize)]
-struct Page {
+struct Page<'a> {
     timeline_only: bool,
     files: Vec<String>,
-    /// In the order of ranks, so those with a section come first.
-    recordings: Vec<Recording>,
+    window: Option<[i64; 2]>,
+    /// What was said on opening the trace, such as which phase is selected.
+    notices: Vec<String>,
+    /// Whether each is severe, and what it is. The severe ones come first.
+    problems: Vec<(bool, String)>,
+    unlisted_problems: usize,
+    job: Option<JobSection<'a>>,
+    /// Those that there is room to list, in the order of their ranks.
+    recordings: Vec<Recording<'a>>,
+    recording_count: usize,
+    /// The place of the one that is shown at first.
+    opening: usize,
 }
 
 #[derive(Serialize)]
-struct Recording {
-    overview: Overview,
+struct Recording<'a> {
+    place: usize,
+    file: Option<String>,
+    reason: Option<&'static str>,
+    overview: &'a Overview,
     section: Option<Section>,
-}
-
-#[derive(Serialize)]
-struct Section {
-    idle: Vec<Part>,
-    path: Vec<Part>,
-    step_chart: Option<StepChart>,
-    kernels: KernelTable,
-    /// As JSON.
-    timeline: String,
-    aggregation: Option<Aggregation>,
-}
-
-/// A share of the time, by its kind.
-#[derive(Serialize)]
-struct Part {
-    kind: &'static str,
-    words: &'static str,
-    duration_ns: i64,
-}
-
-#[derive(Serialize)]
-struct StepChart {
-    name: String,
-    steps_per_point: usize,
-    svg: String,
 }
 
 /// A page that explains `trace`.
@@ -80,81 +95,84 @@ pub fn trace_report(trace: &Trace, options: &TraceReportOptions) -> Result<Strin
 
 /// As [`trace_report`], from the graphs that `job` may have built already.
 pub fn job_report(job: &Job, options: &TraceReportOptions) -> Result<String> {
-    let trace = job.trace();
-    let ranks: HashMap<String, Option<i64>> = (trace.processes()?.into_iter())
-        .map(|process| (process.guid, process.rank.and_then(|rank| rank.parse().ok())))
-        .collect();
-    let names = ShortNames::of_trace(trace)?;
-    let mut parts = trace.split();
-    parts.sort_by_key(|part| {
-        part.recordings().find_map(|recording| *ranks.get(&recording.guid)?).unwrap_or(i64::MAX)
-    });
-    let places: HashMap<&str, usize> = (parts.iter().enumerate())
-        .flat_map(|(place, part)| part.recordings().map(move |recording| (&*recording.guid, place)))
-        .collect();
-    let sections = parts.len().min(MOST_SECTIONS);
-    let mut placed = job.each(|analysis| {
-        let (place, overview) = (places[analysis.guid()], analysis.overview());
-        let section = (place < sections)
-            .then(|| section(&parts[place], analysis, &overview, &names, options, sections));
-        Ok((place, section.transpose().map(|section| Recording { overview, section })))
-    })?;
-    placed.sort_by_key(|&(place, _)| place);
-    let recordings = placed.into_iter().map(|(_, recording)| recording).collect::<Result<_>>()?;
-    let name = |path: &std::path::Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    let files = trace.inputs().into_iter().map(|input| name(input.path())).collect();
-    page::render("trace.html", Page { timeline_only: options.timeline_only, files, recordings }, names)
+    let (trace, step) = (job.trace(), options.step.as_deref());
+    let overviews = step.map_or_else(|| job.overviews(), |step| job.overviews_by(step))?;
+    let has_ranks = overviews.iter().map(|overview| overview.gpus.len()).sum::<usize>() > 1;
+    let job = step.filter(|_| has_ranks).map_or_else(|| Ok(job.clone()), |step| job.joined_by(step))?;
+    let ranks = has_ranks.then(|| job.ranks(None)).transpose()?.filter(|it| it.matched_collectives > 0);
+    let (names, origin) = (ShortNames::of_trace(trace)?, trace.bounds()?.map_or(0, |bounds| bounds.start));
+
+    // Names and numbers of any length come from the trace, so only the finished page tells its size.
+    let mut html = String::new();
+    for halvings in 0..=MOST_HALVINGS {
+        let context = Context { room: Room::PAGE.shared_by(1 << halvings), names: &names, origin };
+        html = page::render(
+            "trace.html",
+            Page::of(&job, &overviews, ranks.as_ref(), options, context)?,
+            &names,
+        )?;
+        if html.len() < MOST_PAGE_BYTES {
+            break;
+        }
+    }
+    Ok(html)
 }
 
-/// `sections` is the number that share the page.
-fn section(
-    recording: &Trace,
-    analysis: &Arc<Analysis>,
-    overview: &Overview,
-    names: &ShortNames,
-    options: &TraceReportOptions,
-    sections: usize,
-) -> Result<Section> {
-    let steps = analysis.steps(options.step.as_deref())?;
-    let spans =
-        steps.iter().flat_map(|steps| &steps.steps).map(|step| Span { start: step.start, end: step.end });
-    let activity = Activity::read(recording, analysis)?;
-    let (timeline, aggregation) =
-        Timeline::new(&activity, names, &analysis.links(), &spans.collect::<Vec<_>>(), sections);
-    let idle = overview.active.idle.iter().map(|total| (total.cause, total.duration_ns));
-    let path = overview.active.path_by_kind().into_iter();
-    Ok(Section {
-        idle: idle
-            .map(|(cause, duration_ns)| Part { kind: cause.as_str(), words: cause.describe(), duration_ns })
-            .collect(),
-        path: path
-            .map(|(kind, duration_ns)| Part { kind: kind.as_str(), words: kind.describe(), duration_ns })
-            .collect(),
-        step_chart: steps.filter(|steps| steps.steps.len() > 1).map(step_chart).transpose()?,
-        kernels: KernelTable::of(&activity, names, sections),
-        timeline: page::script_json(&timeline)?,
-        aggregation,
-    })
+impl<'a> Page<'a> {
+    fn of(
+        job: &Job,
+        overviews: &'a [Overview],
+        ranks: Option<&'a Ranks>,
+        options: &TraceReportOptions,
+        context: Context<'_>,
+    ) -> Result<Self> {
+        let choices = choice::by_importance(overviews, ranks);
+        let shown: Vec<usize> = choices.iter().take(MOST_SECTIONS).map(|choice| choice.place).collect();
+        let lineup = ranks.map(|ranks| Lineup::of(ranks, overviews, &choices));
+        // A job's timeline has the GPU work of several ranks, and takes the room of half of them.
+        let parts = shown.len() + lineup.as_ref().map_or(0, |_| shown.len().div_ceil(2));
+        let split = job.trace().split();
+        let sections = job.each_of(&shown, |place, analysis| {
+            let section =
+                Section::of(&split[place], analysis, &overviews[place], options, context.shared_by(parts));
+            Ok(section.map(|(section, all)| (section, lineup.as_ref().map(|it| it.work_of(place, all)))))
+        })?;
+        let (sections, work): (Vec<_>, Vec<_>) = sections.into_iter().collect::<Result<_>>()?;
+        let of_job =
+            |lineup| JobSection::of(job, lineup, work.into_iter().flatten().collect(), context.shared_by(3));
+
+        let mut sections = sections.into_iter();
+        let recording = |&Choice { place, reason }: &Choice| Recording {
+            place,
+            reason,
+            file: file_names(&split[place]).next(),
+            overview: &overviews[place],
+            section: sections.next(),
+        };
+        // A job lists its ranks itself.
+        let listed = if ranks.is_some() { shown.len() } else { context.room.rows().max(shown.len()) };
+        let mut recordings: Vec<Recording<'_>> = choices.iter().take(listed).map(recording).collect();
+        let rank = |it: &Recording<'_>| it.overview.rank.as_ref().and_then(|rank| rank.parse::<u64>().ok());
+        recordings.sort_by_key(|it| (rank(it).unwrap_or(u64::MAX), it.place));
+
+        let mut problems: Vec<&Problem> = overviews.iter().flat_map(|overview| &overview.problems).collect();
+        problems.sort_by_key(|problem| !problem.is_severe);
+        Ok(Self {
+            timeline_only: options.timeline_only,
+            files: file_names(job.trace()).collect(),
+            window: job.trace().window().map(|window| context.times(window.span)),
+            notices: job.trace().notices().iter().take(MOST_PROBLEMS).cloned().collect(),
+            problems: problems.iter().take(MOST_PROBLEMS).map(|it| (it.is_severe, it.to_string())).collect(),
+            unlisted_problems: problems.len().saturating_sub(MOST_PROBLEMS),
+            job: lineup.map(of_job).transpose()?,
+            recordings,
+            recording_count: overviews.len(),
+            opening: shown.first().copied().unwrap_or_default(),
+        })
+    }
 }
 
-fn step_chart(Steps { name, steps, .. }: Steps) -> Result<StepChart> {
-    let steps_per_point = steps.len().div_ceil(MOST_STEP_POINTS);
-    let means = |value: fn(&rocpd_analysis::Breakdown) -> i64| -> Vec<i64> {
-        let mean =
-            |steps: &[_]| steps.iter().map(|step| value(step) as f64).sum::<f64>() / steps.len() as f64;
-        steps.chunks(steps_per_point).map(|steps| mean(steps) as i64).collect()
-    };
-    let (elapsed, busy) = (means(|step| step.elapsed_ns), means(|step| step.gpu_busy_ns));
-    let tip = |point: usize| {
-        let [elapsed, busy] = [elapsed[point], busy[point]].map(|ns| screen::duration(ns as f64));
-        format!("step {}: {elapsed}\nGPU busy: {busy}", point * steps_per_point)
-    };
-    let lines = vec![(Ink::Muted, line(busy.iter().copied())), (Ink::Accent, line(elapsed.iter().copied()))];
-    let chart = LineChart {
-        lines,
-        bands: Vec::new(),
-        tick: &|point| (point * steps_per_point).to_string(),
-        tip: &tip,
-    };
-    Ok(StepChart { name, steps_per_point, svg: chart.svg()? })
+fn file_names(trace: &Trace) -> impl Iterator<Item = String> {
+    let inputs = trace.inputs().into_iter();
+    inputs.map(|input| input.path().file_name().unwrap_or_default().to_string_lossy().into_owned())
 }

@@ -1,118 +1,109 @@
-//! The report of a trace.
+//! What the report of a trace says, and where that leads.
 
-use rocpd_tests::{Kernel, TraceBuilder, TraceOptions, needs};
+use rocpd_tests::{Kernel, needs};
 use serde_json::json;
 
-use super::HOSTILE;
-use super::browser::probe;
+use super::browser::Browser;
+use super::programs::{at, pipeline, server};
+use super::{HOSTILE, fits_narrow_screens, has};
 use crate::sandbox::Sandbox;
 
-/// In each step of 1 ms, `consumer` waits for `producer`, and a kernel with a hostile name runs beside them.
-fn pipeline(sandbox: &Sandbox, name: &str, options: TraceOptions, steps: i64) {
-    let mut trace = TraceBuilder::create(&sandbox.path(name), options);
-    for step in (1..=steps).map(|step| step * 1_000_000) {
-        let at = |from: i64, to: i64| step + from * 1000..step + to * 1000;
-        let launch = |trace: &mut TraceBuilder, time, name, span, lane| {
-            let call =
-                trace.call("hipLaunchKernel", at(time, time + 2), &[("stream", &format!("0x{lane}0"))]);
-            trace.kernel(Kernel::new(name, span).on(lane, lane).launched_by(call));
-        };
-        trace.range(HOSTILE, at(0, 800));
-        launch(&mut trace, 1, "void producer<float>(float*)", at(10, 410), 1);
-        trace.call("hipEventRecord", at(4, 5), &[("event", "0x1"), ("stream", "0x10")]);
-        trace.call("hipStreamWaitEvent", at(6, 7), &[("stream", "0x20"), ("event", "0x1")]);
-        launch(&mut trace, 8, "consumer", at(415, 715), 2);
-        launch(&mut trace, 11, HOSTILE, at(20, 220), 3);
-        trace.call("hipDeviceSynchronize", at(14, 720), &[]);
+#[test]
+fn findings_and_rows_lead_to_the_timeline_and_text_stays_text() {
+    let sandbox = Sandbox::new();
+    pipeline(sandbox.trace("a.db"), 5);
+    sandbox.ok(&["report", "-i", "a.db", "-o", "report.html"]);
+    let Some(mut browser) = Browser::open(&sandbox, "report.html") else { return };
+    assert_eq!(browser.text(".problems"), "");
+    has(browser.text(".findings li"), &["saves 1.00 ms", "200 µs a step", "producer is the kernel"]);
+    for (link, text, selected) in [
+        (".findings li", "producer is the kernel", "kernel, 400 µs"),
+        (".findings li", "waits for the host, above all", "hipMalloc host, 190 µs"),
+        (".shares td", "waiting on the host", "waiting on the host: hipMalloc"),
+        (".operators td", "onerror", "kernel, 400 µs"),
+        (".totals td.number", "20.0 µs", "late kernel"),
+        (".occupancy td.number", "1.50 ms", "consumer kernel"),
+        (".waits td.number", "404 µs", "waited 404 µs for producer"),
+    ] {
+        browser.click(link, text);
+        has(browser.text(".selected"), &[selected]);
+        let is_in_window = "Math.abs(one('.timeline').getBoundingClientRect().top) < 20";
+        assert_eq!(browser.get(is_in_window), true, "{link}");
+    }
+
+    let totals = ".totals tbody td:nth-child(3)";
+    assert_eq!(browser.text(totals), "2.00 ms\n1.50 ms\n1.00 ms\n100 µs");
+    browser.click(".totals th", "Total");
+    assert_eq!(browser.text(totals), "100 µs\n1.00 ms\n1.50 ms\n2.00 ms");
+    browser.paste(".totals .filter", "FLOAT*");
+    assert_eq!(browser.text(totals), "2.00 ms");
+    browser.paste(".totals .filter", "onerror");
+    has(browser.text(".totals tbody td:first-child"), &[HOSTILE]);
+    assert_eq!(browser.get("document.images.length"), 0);
+
+    let background = "getComputedStyle(document.body).backgroundColor";
+    assert_eq!(browser.get(background), "rgb(244, 245, 248)");
+    browser.click("#theme", "");
+    assert_eq!(browser.get(background), "rgb(14, 17, 22)");
+    fits_narrow_screens(&mut browser);
+}
+
+#[test]
+fn each_phase_is_explained_and_every_step_can_be_read() {
+    let sandbox = Sandbox::new();
+    server(sandbox.trace("a.db"));
+    sandbox.ok(&["report", "-i", "a.db", "-o", "report.html"]);
+    let Some(mut browser) = Browser::open(&sandbox, "report.html") else { return };
+    has(browser.text(".phases tr"), &["prefill20.0 ms", "300200 µs"]);
+    has(browser.text(".advice"), &["Findings in prefill", "Findings in decode", "Main loss"]);
+    // The runtime's copy kernels are no rows of copies, and a third of their time is hidden.
+    has(browser.text(".tile"), &["A step of decode200 µs", "Copying9.06 ms33.3% of it hidden"]);
+    has(browser.text(".memory h3"), &["a peak of 302 MiB", "grows by 1.00 MiB a step"]);
+    browser.click(".phases td", "prefill");
+    has(browser.text(".selected"), &["20.0 ms from 0 ns"]);
+
+    // The slow step is marked at the edge, and the others keep the scale.
+    has(browser.text(".breakdown .chart"), &["1 off the scale", "200 µs"]);
+    assert!(!browser.text(".breakdown .chart text").contains("ms"));
+    let [x, y] = browser.point("middleOf(one('.breakdown .outlier'))");
+    browser.hover([x, y + 50.0]);
+    has(browser.text("#tip"), &["step 15"]);
+    browser.get("one('.breakdown svg').focus()");
+    browser.press(&["Home"]);
+    for step in 2..6 {
+        has(
+            browser.text(".breakdown output"),
+            &[&format!("step {step} · until the next 200 µs · GPU busy 120 µs")],
+        );
+        browser.press(&["ArrowRight"]);
+    }
+    browser.press(&["Enter"]);
+    has(browser.text(".selected"), &["200 µs from 20.80 ms"]);
+
+    fits_narrow_screens(&mut browser);
+    let middle = browser.point("middleOf(one('.memory svg'))");
+    browser.touch(&[&[middle]]);
+    has(browser.text(".memory output"), &["in use", "MiB"]);
+}
+
+#[test]
+fn problems_come_first() {
+    let sandbox = Sandbox::new();
+    let mut trace = sandbox.trace("lost.db");
+    for step in 0..32 {
+        let call = trace.call("hipLaunchKernel", at(step * 100, step * 100 + 2), &[]);
+        if step == 0 || step == 31 {
+            trace.kernel(Kernel::new("gemm", at(step * 100 + 10, step * 100 + 60)).launched_by(call));
+        }
+        trace.call("hipDeviceSynchronize", at(step * 100 + 3, step * 100 + 65), &[]);
     }
     trace.finish();
-}
-
-#[test]
-fn the_page_explains_a_trace_and_answers_to_the_reader() {
-    let sandbox = Sandbox::new();
-    pipeline(&sandbox, "a.db", TraceOptions::default(), 5);
-    sandbox.ok(&["report", "-i", "a.db", "-o", "report.html"]);
-    let script = r##"
-        const seen = { tiles: texts(".tile strong"), findings: all(".findings li").length, images: document.images.length };
-        seen.idle = texts(".shares td")[0];
-        seen.opening = one("output").textContent;
-        const [producer, bystander] = [placeOf("GPU 0 · queue 1", 2), placeOf("GPU 0 · queue 3", 2)];
-        const isVivid = () => [producer, bystander].map((place) => chromaAt(place) > 55);
-        seen.highlighted = isVivid();
-        await click(one("[name=critical]"));
-        seen.plain = isVivid();
-        await pointAt(producer);
-        seen.tip = one("#tip").textContent;
-        await pointAt(bystander);
-        seen.hostileTip = one("#tip").textContent.split("\n")[0];
-        await pointAt(producer, "dblclick");
-        seen.zoomed = one("output").textContent;
-        await click(one("[name=whole]"));
-        seen.whole = one("output").textContent;
-
-        const totals = () => texts(".kernels tbody td:nth-child(3)");
-        seen.totals = totals();
-        await click(all(".kernels th")[2]);
-        seen.sorted = totals();
-        await type("input.filter", "FLOAT*");
-        seen.found = totals();
-        await type("input.filter", "onerror");
-        seen.hostileRow = texts(".kernels tbody td:first-child")[0];
-
-        const background = () => getComputedStyle(document.body).backgroundColor;
-        seen.themes = [background(), (await click(one("#theme")), background())];
-        return seen;"##;
-    let Some(seen) = probe(&sandbox, "report.html", script) else { return };
-    let text = |key: &str| seen[key].as_str().unwrap();
-    assert_eq!(seen["tiles"], json!(["4.80 ms", "74.4%", "800 µs", "15", "0"]));
-    assert!(seen["findings"].as_u64().unwrap() > 0);
-    assert_eq!(text("idle"), "waiting on the host");
-    assert!(
-        text("opening").starts_with("816 µs in view") && text("opening").ends_with("arrows: 1"),
-        "{seen}"
-    );
-    assert!(text("zoomed").starts_with("408 µs in view") && text("whole").ends_with("arrows: 5"), "{seen}");
-    assert_eq!((&seen["highlighted"], &seen["plain"]), (&json!([true, false]), &json!([true, true])));
-    let tip = "void producer<float>(float*)\nkernel, 400 µs, on the critical path\nreleased consumer\nstarts at 3010000 ns";
-    assert_eq!(text("tip"), tip);
-    assert_eq!(seen["totals"], json!(["2.00 ms", "1.50 ms", "1.00 ms"]));
-    assert_eq!(seen["sorted"], json!(["1.00 ms", "1.50 ms", "2.00 ms"]));
-    assert_eq!(seen["found"], json!(["2.00 ms"]));
-    assert!(
-        text("hostileTip") == HOSTILE && text("hostileRow").ends_with(HOSTILE) && seen["images"] == 0,
-        "{seen}"
-    );
-    assert_eq!(seen["themes"], json!(["rgb(244, 245, 248)", "rgb(14, 17, 22)"]));
-}
-
-#[test]
-fn of_many_ranks_all_are_listed_and_the_first_are_shown_with_what_was_aggregated() {
-    let sandbox = Sandbox::new();
-    for rank in 0..18 {
-        let options = TraceOptions { rank: Some(rank), ..TraceOptions::default() };
-        // Rank 1 has more items than its share of the page.
-        pipeline(&sandbox, &format!("ranks/{rank}.db"), options, if rank == 1 { 1200 } else { 1 });
-    }
-    sandbox.ok(&["report", "-i", "ranks", "-d", "pages"]);
-    let script = r##"
-        const seen = { listed: texts("main > section tbody td:first-child"), shown: one("#recording").length };
-        seen.notesAtFirst = texts(".timeline .note");
-        one("#recording").selectedIndex = 1;
-        one("#recording").dispatchEvent(new Event("change"));
-        await click(all("[name=whole]")[0]);
-        const { timeline, canvas } = timelineViews[1];
-        await pointAt([LABEL_WIDTH + 3, timeline.tracks.find((track) => track.kind === "queue").top + 2, canvas]);
-        return { ...seen, note: texts(".timeline .note")[0], tip: one("#tip").textContent, kernels: texts(".tile strong")[3] };"##;
-    let Some(seen) = probe(&sandbox, "pages/report.html", script) else { return };
-    let ranks: Vec<String> = (0..18).map(|rank| format!("Rank {rank} on node1")).collect();
-    assert_eq!((&seen["listed"], &seen["shown"]), (&json!(ranks), &json!(16)));
-    assert_eq!((&seen["notesAtFirst"], &seen["kernels"]), (&json!([]), &json!("3,600")));
-    assert!(seen["note"].as_str().unwrap().contains("The rest are aggregated into bins of"), "{seen}");
-    assert!(
-        seen["tip"].as_str().unwrap().ends_with("The longest stretch:\nvoid producer<float>(float*)"),
-        "{seen}"
-    );
+    sandbox.ok(&["report", "-i", "lost.db", "-o", "report.html"]);
+    let Some(mut browser) = Browser::open(&sandbox, "report.html") else { return };
+    let problems = sandbox.query(&["lost.db"], "SELECT message FROM problems");
+    let message = problems[0][0].as_str().unwrap();
+    has(browser.text("main > .severe:first-child"), &["This trace is damaged", message]);
+    assert!(!browser.text(".note").to_lowercase().contains(&message.to_lowercase()));
 }
 
 #[test]
@@ -133,26 +124,57 @@ fn thin_and_real_traces_have_pages_that_work() {
     inputs.extend(real.iter().filter_map(|name| needs::shared(&format!("traces/{name}"))));
     let inputs: Vec<&str> = inputs.iter().map(String::as_str).collect();
     sandbox.write("page.html", sandbox.ok(&[&["report", "-o", "-", "-i"], &inputs[..]].concat()).stdout);
-    let script = r##"
-        return [...one("#recording").options].map((option) => {
-            showRecording(option.index);
-            const markers = timelineViews[option.index].timeline.tracks.filter((track) => track.kind === "markers");
-            return `${texts("output")[0]} | ${markers.map((track) => track.items.length)}`;
-        });"##;
-    let Some(seen) = probe(&sandbox, "page.html", script) else { return };
-    let views: Vec<&str> = seen.as_array().unwrap().iter().map(|view| view.as_str().unwrap()).collect();
-    assert!(
-        views.len() == inputs.len()
-            && views.iter().all(|view| view.contains(" in view") && !view.contains("NaN")),
-        "{seen}"
-    );
-    assert!(views.iter().any(|view| view.ends_with("| 3,1,1,1,1,1,1")), "{seen}");
+    let Some(mut browser) = Browser::open(&sandbox, "page.html") else { return };
+    assert_eq!(browser.get("one('#recording').length"), inputs.len());
+    browser.get("one('#recording').focus()");
+    browser.press(&["Home"]);
+    let mut markers = Vec::new();
+    for _ in &inputs {
+        has(browser.text(".in-view"), &[" in view"]);
+        assert!(!browser.text(".recording").contains("NaN"));
+        let tracks = "timelineOf(one('.timeline')).timeline.tracks";
+        markers
+            .push(browser.get(&format!(
+                "{tracks}.filter((it) => it.kind === 'markers').map((it) => it.items.length)"
+            )));
+        browser.press(&["ArrowDown"]);
+    }
+    assert!(markers.contains(&json!([1, 1, 1, 1, 1, 1, 3])), "{markers:?}");
+}
+
+#[test]
+fn a_real_server_reads_as_prefill_and_decode() {
+    let (sandbox, Some(trace)) = (Sandbox::new(), needs::shared("traces/legacy-graphs.rpd")) else { return };
+    let page = sandbox.ok(&["report", "-i", &trace, "-o", "-"]).stdout;
+    has(page, &["Findings in prefill", "<strong>6.69 ms</strong>", "20 launches of one graph", "Main loss"]);
+}
+
+#[test]
+fn a_page_of_a_part_says_so_and_counts_from_the_start_of_the_whole() {
+    let sandbox = Sandbox::new();
+    server(sandbox.trace("a.db"));
+    let page = |flags: &[&str]| sandbox.ok(&[&["report", "-i", "a.db", "-o", "-"], flags].concat()).stdout;
+    has(page(&["--phase", "decode"]), &["only the work in the phase", r#""whole":[20000000,"#]);
+    has(page(&["--start", "50%"]), &["only the 41.4 ms from 41.4 ms on are read"]);
+}
+
+#[test]
+fn long_names_of_many_kernels_leave_a_page_under_10_mb() {
+    let sandbox = Sandbox::new();
+    let mut trace = sandbox.trace("a.db");
+    for number in 0..700 {
+        let name = format!("kernel_{number}<{}>", "<>".repeat(2000));
+        trace.kernel(Kernel::new(&name, at(number * 10, number * 10 + 5)));
+    }
+    trace.finish();
+    let page = sandbox.ok(&["report", "-i", "a.db", "-o", "-"]).stdout;
+    assert!(page.len() < 10_000_000 && page.contains("Not listed: "), "{}", page.len());
 }
 
 #[test]
 fn wrong_usage_and_an_input_as_the_output_are_refused() {
     let sandbox = Sandbox::new();
-    pipeline(&sandbox, "a.html", TraceOptions::default(), 3);
+    pipeline(sandbox.trace("a.html"), 3);
     sandbox.run(&["report"]).expect(2).says(&["--input", "--base", "--history"]);
     sandbox.run(&["report", "-i", "a.html", "--history", "h"]).expect(2);
     sandbox.run(&["report", "-i", "a.html", "--step", "epoch"]).expect(1).says(&["no marker range is named"]);
