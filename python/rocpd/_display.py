@@ -33,10 +33,11 @@ class Frame:
 def overview(trace: Trace) -> str:
     facts = trace.info().to_pylist()
     listed = _table([], ([fact["name"], fact["text"]] for fact in facts))
-    parts = [f"<b>{escape(repr(trace)[1:-1])}</b>", listed, _kernels(trace)]
     # The analysis of every rank is too much work to start by merely naming a trace.
-    if len(_native.recordings(trace._handle)) == 1 and trace.count("kernels"):
-        parts += map(_findings, trace.overviews())
+    is_analysed = len(_native.recordings(trace._handle)) == 1 and trace.count("kernels")
+    overviews = trace.overviews() if is_analysed else []
+    parts = [f"<b>{escape(repr(trace)[1:-1])}</b>", *map(_problems, overviews), listed, _kernels(trace)]
+    parts += map(_findings, overviews)
     return f"<div>{''.join(parts)}</div>"
 
 
@@ -58,6 +59,10 @@ def _kernels(trace: Trace) -> str:
     return _table(["kernel", "calls", "total", "mean", "share"], rows)
 
 
+def _problems(found: Overview) -> str:
+    return "".join(f"<p><b>Problem:</b> {escape(one['message'])}</p>" for one in found["problems"])
+
+
 def _findings(found: Overview) -> str:
     active = found["active"]
     busy = active["gpu_busy_ns"] / max(active["elapsed_ns"], 1)
@@ -68,7 +73,8 @@ def _findings(found: Overview) -> str:
         f"<b>{show_duration(one['at_stake_ns'])}</b>: {escape(one['finding'])} {escape(one['action'])}"
         for one in found["advice"][:TOP_ADVICE]
     ]
-    items += map(escape, found["notices"])
+    # The notices begin with the problems, which come first on their own.
+    items += map(escape, found["notices"][len(found["problems"]) :])
     return f"<p>{lead}</p><ul>{''.join(f'<li>{item}</li>' for item in items)}</ul>"
 
 
