@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rocpd_analysis::{Overview, Rank, Ranks};
 use rustc_hash::FxHashMap;
 
-/// So many of the slow ones, and of the damaged ones, come before the rest.
+/// So many each of the slow, the hung and the damaged ones come before the rest.
 const MOST_OF_A_KIND: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -34,6 +34,8 @@ pub fn by_importance(overviews: &[Overview], job: Option<&Ranks>) -> Vec<Choice>
         Some(job) => notable_ranks(job).filter_map(|(rank, why)| Some((place_of(rank)?, why))).collect(),
         None => rest.iter().take(1).map(|&place| (place, "the longest")).collect(),
     };
+    let hung = rest.iter().filter(|&&place| overviews[place].hang.is_some());
+    notable.extend(hung.take(MOST_OF_A_KIND).map(|&place| (place, "had not ended")));
     let damaged = rest.iter().filter(|&&place| overviews[place].problems.iter().any(|it| it.is_severe));
     notable.extend(damaged.take(MOST_OF_A_KIND).map(|&place| (place, "damaged")));
 

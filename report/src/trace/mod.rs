@@ -68,6 +68,9 @@ struct Page<'a> {
     window: Option<[i64; 2]>,
     /// What was said on opening the trace, such as which phase is selected.
     notices: Vec<String>,
+    /// The first few recordings that had not ended.
+    hung: Vec<&'a Overview>,
+    unlisted_hung: usize,
     /// Whether each is severe, and what it is. The severe ones come first.
     problems: Vec<(bool, String)>,
     unlisted_problems: usize,
@@ -155,6 +158,7 @@ impl<'a> Page<'a> {
         let rank = |it: &Recording<'_>| it.overview.rank.as_ref().and_then(|rank| rank.parse::<u64>().ok());
         recordings.sort_by_key(|it| (rank(it).unwrap_or(u64::MAX), it.place));
 
+        let hung = overviews.iter().filter(|overview| overview.hang.is_some());
         let mut problems: Vec<&Problem> = overviews.iter().flat_map(|overview| &overview.problems).collect();
         problems.sort_by_key(|problem| !problem.is_severe);
         Ok(Self {
@@ -162,6 +166,8 @@ impl<'a> Page<'a> {
             files: file_names(job.trace()).collect(),
             window: job.trace().window().map(|window| context.times(window.span)),
             notices: job.trace().notices().iter().take(MOST_PROBLEMS).cloned().collect(),
+            hung: hung.clone().take(MOST_PROBLEMS).collect(),
+            unlisted_hung: hung.skip(MOST_PROBLEMS).count(),
             problems: problems.iter().take(MOST_PROBLEMS).map(|it| (it.is_severe, it.to_string())).collect(),
             unlisted_problems: problems.len().saturating_sub(MOST_PROBLEMS),
             job: lineup.map(of_job).transpose()?,

@@ -1,6 +1,7 @@
 //! What the report of a trace says, and where that leads.
 
-use rocpd_tests::{Kernel, needs};
+use rocpd_schema::records::Pending;
+use rocpd_tests::{Kernel, TraceBuilder, TraceOptions, needs};
 use serde_json::json;
 
 use super::browser::Browser;
@@ -107,6 +108,29 @@ fn problems_come_first() {
 }
 
 #[test]
+fn a_hang_is_told_before_all_else() {
+    let sandbox = Sandbox::new();
+    let options = TraceOptions { extended: true, ..TraceOptions::default() };
+    let mut trace = TraceBuilder::create(&sandbox.path("a.db"), options);
+    let (queue_id, since, observed) = (Some(trace.lane(1, 1).0), at(900, 900).start, at(0, 9_000_000).end);
+    let name = "endless_loop";
+    trace.insert(Pending {
+        id: 1,
+        kind: "kernel",
+        name,
+        queue_id,
+        since,
+        observed,
+        waits_for: "[]",
+        ..Pending::default()
+    });
+    pipeline(trace, 1);
+    let page = sandbox.ok(&["report", "-i", "a.db", "-o", "-"]).stdout;
+    let first_card = page.split_once("<main>").and_then(|(_, main)| main.split_once("</section>")).unwrap().0;
+    has(first_card.to_owned(), &["The program had not ended", name]);
+}
+
+#[test]
 fn thin_and_real_traces_have_pages_that_work() {
     let sandbox = Sandbox::new();
     sandbox.trace("empty.db").finish();
@@ -155,7 +179,7 @@ fn a_page_of_a_part_says_so_and_counts_from_the_start_of_the_whole() {
     server(sandbox.trace("a.db"));
     let page = |flags: &[&str]| sandbox.ok(&[&["report", "-i", "a.db", "-o", "-"], flags].concat()).stdout;
     has(page(&["--phase", "decode"]), &["only the work in the phase", r#""whole":[20000000,"#]);
-    has(page(&["--start", "50%"]), &["only the 41.4 ms from 41.4 ms on are read"]);
+    has(page(&["--start", "34ms", "--end", "40ms"]), &["only the 6.00 ms from 34.0 ms on are read"]);
 }
 
 #[test]
