@@ -8,7 +8,7 @@ from measure import duration, heading, row, usage
 
 # 1,024 ranks, of which one is slow. Only timing tells which kernels make up a collective.
 SHAPE = "--tensor 8 --stages 4 --replicas 32 --ranks-per-node 8 --only 700 --scale gemm*=1.2"
-# A step has 67.75 kernels a rank, so this many steps of the job have ten times the kernels of the standard trace.
+# A step has 67.75 kernels a rank, so this gives ten times the kernels of the standard trace.
 STEPS_PER_STANDARD_STEP = 0.0145
 
 

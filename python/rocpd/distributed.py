@@ -85,7 +85,9 @@ def overviews(paths: Paths, *, client: Client | None = None) -> list[Overview]:
     return _run(paths, Trace.overviews, join, client)
 
 
-def ranks(paths: Paths, step: str | None = None, *, collectives: Iterable[str] = (), client: Client | None = None) -> Ranks:
+def ranks(
+    paths: Paths, step: str | None = None, *, collectives: Iterable[str] = (), client: Client | None = None
+) -> Ranks:
     """As `Trace.ranks`."""
     profile = partial(_profile, step, text_list(collectives))
     result = _run(paths, profile, lambda parts: _native.match_ranks(list(parts.values())), client)

@@ -2,9 +2,10 @@ import json
 from datetime import datetime, timezone
 
 import pytest
-from conftest import SAMPLE, SLOWER, cli
 
 import rocpd
+
+from conftest import SAMPLE, SLOWER, cli
 
 
 @pytest.fixture

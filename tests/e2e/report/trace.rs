@@ -1,5 +1,6 @@
 //! What the report of a trace says, and where that leads.
 
+use rocpd_schema::ids::Timestamp;
 use rocpd_schema::records::Pending;
 use rocpd_tests::{Kernel, TraceBuilder, TraceOptions, needs};
 use serde_json::json;
@@ -119,8 +120,8 @@ fn a_hang_is_told_before_all_else() {
         kind: "kernel",
         name,
         queue_id,
-        since,
-        observed,
+        since: Timestamp(since),
+        observed: Timestamp(observed),
         waits_for: "[]",
         ..Pending::default()
     });
