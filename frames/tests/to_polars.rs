@@ -8,8 +8,12 @@ use tempfile::TempDir;
 
 /// Two files, so that a scan has two batches with different dictionaries.
 fn two_ranks() -> (TempDir, Trace) {
+    two_ranks_until(i64::MAX)
+}
+
+fn two_ranks_until(end: i64) -> (TempDir, Trace) {
     let directory = tempfile::tempdir().unwrap();
-    for (file, name, span) in [("a.db", "gemm", 100..350), ("b.db", "softmax<µ>", 100..i64::MAX)] {
+    for (file, name, span) in [("a.db", "gemm", 100..350), ("b.db", "softmax<µ>", 100..end)] {
         let mut trace = TraceBuilder::create(&directory.path().join(file), TraceOptions::default());
         trace.kernel(Kernel::new(name, span));
         trace.finish();
@@ -64,7 +68,8 @@ fn an_unknown_table_and_batches_of_different_tables_are_errors() {
 
 #[test]
 fn every_view_becomes_a_frame_of_its_size() {
-    let (_directory, trace) = two_ranks();
+    // The views that sum durations fail on an overflow, as in SQLite.
+    let (_directory, trace) = two_ranks_until(900);
     for table in trace.tables() {
         let scan = trace.scan(&table.name);
         let size = (scan.clone().count().unwrap() as usize, scan.schema().unwrap().fields().len());

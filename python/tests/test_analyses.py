@@ -54,13 +54,15 @@ def test_what_if(rank_files):
     prediction = rocpd.open(rank_files[0]).what_if({"gemm*": 0.5})
     assert_is(prediction, results.WhatIf)
     assert prediction["measured_ns"] - prediction["predicted_ns"] == 4 * 200_000
-    assert rocpd.open(rank_files[0]).what_if(launch_overhead=False)["speedup"] > 1
+    with pytest.warns(rocpd.Notice, match="an untraced run gains less"):
+        assert rocpd.open(rank_files[0]).what_if(launch_overhead=False)["speedup"] > 1
     with pytest.raises(rocpd.Error, match="no kernel or copy matches"):
         rocpd.open(rank_files[0]).what_if({"conv*": 0.5})
 
 
 def test_ranks(rank_files):
-    found = rocpd.open(rank_files[72:80]).ranks("step")
+    with pytest.warns(rocpd.Notice, match="there is no trace of ranks 0, 1"):
+        found = rocpd.open(rank_files[72:80]).ranks("step")
     assert_is(found, results.Ranks)
     assert (found["ranks"][found["straggler"]]["rank"], found["matched_collectives"]) == ("77", 4)
 

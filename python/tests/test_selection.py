@@ -7,6 +7,7 @@ import rocpd
 from conftest import SAMPLE
 
 
+@pytest.mark.filterwarnings("ignore:only the work in:rocpd.Notice")
 def test_steps_keep_their_numbers_and_their_kernels(sample):
     for steps in range(3, 8), "3-7":
         part = sample.select(steps=steps)

@@ -28,6 +28,7 @@ def test_a_table_equals_the_view_stored_in_the_file(sample, view):
     assert rows(sample.table(view, names).sort_by("id")) == expected
 
 
+@pytest.mark.filterwarnings("ignore::rocpd.Notice")
 def test_every_table_is_valid_in_every_library(shared):
     trace = rocpd.open([SAMPLE, shared / "traces/versions", shared / "traces/systems-transpose.db"])
     assert {"kernels", "top_kernels", "critical_path", "dependencies", "rocpd_region"} <= trace.tables.keys()

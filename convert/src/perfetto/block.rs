@@ -165,7 +165,8 @@ impl Block {
         self.passed(start);
     }
 
-    /// A slice that `flow` reaches at its end, so that the source may start after it does.
+    /// A slice with an instant at its end, which `flow` reaches. Perfetto would turn round an arrow to the slice
+    /// itself, since that starts before the source does.
     pub fn awaiting_slice(
         &mut self,
         track: u64,
@@ -174,7 +175,13 @@ impl Block {
         fill: impl FnOnce(&mut Event<'_>),
     ) {
         self.event(track, span.start, event::TYPE_BEGIN, fill);
-        self.event(track, span.end, event::TYPE_END, |event| event.arrow_in(flow));
+        let name = self.strings.intern(Pool::EventName, "end of wait");
+        let category = self.strings.intern(Pool::Category, "collective");
+        self.event(track, span.end, event::TYPE_INSTANT, |event| {
+            event.title(name, category);
+            event.arrow_in(flow);
+        });
+        self.event(track, span.end, event::TYPE_END, |_| {});
         self.passed(span.start);
     }
 

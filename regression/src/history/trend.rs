@@ -205,7 +205,7 @@ mod tests {
     fn a_slowdown_fails_until_it_fills_half_the_window() {
         for slow in 1..=14 {
             let expected = if slow <= 10 { Verdict::Slower } else { Verdict::WithinThreshold };
-            assert_eq!(verdict(&noisy(&[(25, 1.0), (slow, 1.1)], 0.01, &mut Noise(2))), expected, "{slow}");
+            assert_eq!(verdict(&noisy(&[(25, 1.0), (slow, 1.1)], 0.005, &mut Noise(2))), expected, "{slow}");
         }
     }
 

@@ -6,7 +6,7 @@ use rocpd_tests::{Kernel, TraceBuilder, needs};
 use serde_json::json;
 
 use super::stored;
-use super::viewer::{Timeline, sorted};
+use super::viewer::{Slice, Timeline, sorted};
 use crate::sandbox::Sandbox;
 
 fn graph_launch(trace: &mut TraceBuilder, call: StackId, time: i64) {
@@ -160,10 +160,9 @@ fn aligned_ranks_share_a_clock_and_arrows_lead_from_the_last_arrival() {
     let Some(timeline) = Timeline::of(&sandbox, "job", &["--align-clocks"]) else { return };
     let across: Vec<_> = timeline.arrows().filter(|(from, to)| from.process != to.process).collect();
     assert_eq!(across.len(), truth.collectives.len());
-    for (last, waiter) in across {
-        assert!(
-            waiter.start < last.start
-                && (waiter.start + waiter.duration).abs_diff(last.start + last.duration) < 10_000
-        );
+    for (last, released) in across {
+        let holds = |it: &&Slice| it.lane == released.lane && it.start + it.duration == released.start;
+        let waiter = timeline.slices.iter().filter(holds).find(|it| it.name == last.name).unwrap();
+        assert!(waiter.start < last.start && released.start.abs_diff(last.start + last.duration) < 10_000);
     }
 }

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 use crate::runtime::{KernelName, KernelRole};
 
-/// Bounds the search to some tens of milliseconds.
+/// Bounds each search to some tens of milliseconds.
 const MOST_STEPS: usize = 4_000_000;
 
 /// What a node runs.
@@ -90,10 +90,8 @@ impl Shape {
     /// The edges, between the ids of `submissions`. A node that has none gets an id after them all.
     pub fn edges_between(&self, submissions: &Submissions) -> Option<Vec<(u32, u32)>> {
         let all = &submissions.all;
-        // A wait on the host, as for a host node, needs no barrier.
-        let pieces = [true, false]
-            .into_iter()
-            .find_map(|needs_barriers| Search::new(self, all, needs_barriers).run())?;
+        let pieces =
+            Demands::FALLING.into_iter().find_map(|demands| Search::new(self, all, demands).run())?;
         let mut spare_ids = all.len()..;
         let ends: Vec<(usize, usize)> = (pieces.iter())
             .map(|pieces| {
@@ -131,10 +129,28 @@ impl Shape {
     }
 }
 
+/// What must agree between a node and its submission, besides the name and the order.
+#[derive(Clone, Copy)]
+struct Demands {
+    /// A program can change a node's grid after it has instantiated the graph.
+    grids: bool,
+    /// A wait on the host needs no barrier, and HIP leaves out one for work that has ended.
+    barriers: bool,
+}
+
+impl Demands {
+    const FALLING: [Self; 4] = [
+        Self { grids: true, barriers: true },
+        Self { grids: true, barriers: false },
+        Self { grids: false, barriers: true },
+        Self { grids: false, barriers: false },
+    ];
+}
+
 struct Search<'a> {
     tasks: &'a [Task],
     submissions: &'a [Submission],
-    needs_barriers: bool,
+    demands: Demands,
     parents: Vec<Vec<usize>>,
     children: Vec<Vec<usize>>,
     /// How many parents of each node have no submission yet.
@@ -150,7 +166,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(shape: &'a Shape, submissions: &'a [Submission], needs_barriers: bool) -> Self {
+    fn new(shape: &'a Shape, submissions: &'a [Submission], demands: Demands) -> Self {
         let (tasks, parents) = (&shape.tasks[..], shape.working_parents());
         let mut children = vec![Vec::new(); tasks.len()];
         for (node, parents) in parents.iter().enumerate() {
@@ -161,7 +177,7 @@ impl<'a> Search<'a> {
         Self {
             tasks,
             submissions,
-            needs_barriers,
+            demands,
             children,
             missing: parents.iter().map(Vec::len).collect(),
             ready: working().filter(|&node| parents[node].is_empty()).collect(),
@@ -205,15 +221,18 @@ impl<'a> Search<'a> {
         let is_on_queue = |earlier: usize| self.submissions[earlier].queue == next.queue;
         let is_awaited = |earlier: usize| {
             let is_by_engine = next.queue.is_none() || self.submissions[earlier].queue.is_none();
-            !self.needs_barriers || is_by_engine || is_on_queue(earlier) || earlier < next.waited_for
+            !self.demands.barriers || is_by_engine || is_on_queue(earlier) || earlier < next.waited_for
         };
-        let fits = |&node: &usize| self.tasks[node].may_submit(next.role) && ends(node).all(is_awaited);
+        let has_other_grid =
+            |node: usize| matches!(self.tasks[node], Task::Kernel { grid, .. } if grid != next.grid);
+        let fits = |&node: &usize| {
+            self.tasks[node].may_submit(next.role)
+                && !(self.demands.grids && has_other_grid(node))
+                && ends(node).all(is_awaited)
+        };
         let mut nodes: Vec<usize> = self.ready.iter().copied().filter(fits).collect();
         // HIP keeps a chain on one queue.
-        nodes.sort_by_cached_key(|&node| {
-            let has_other_grid = matches!(self.tasks[node], Task::Kernel { grid, .. } if grid != next.grid);
-            (has_other_grid, !ends(node).any(is_on_queue))
-        });
+        nodes.sort_by_cached_key(|&node| (has_other_grid(node), !ends(node).any(is_on_queue)));
         let is_split = |&node: &usize| {
             !matches!(next.role, KernelRole::Program(_)) && self.tasks[node].may_submit(next.role)
         };

@@ -304,11 +304,25 @@ impl<'a, 'b> Timing<'a, 'b> {
             if a != b
                 && i64::from(both.parts) <= most(part).min(most(other))
                 && self.counterpart(other, roster.part(part).member, fit) == Some(part)
+                && !self.share_a_member(a, b)
             {
                 self.pieces[a.min(b)] = both;
                 self.matcher.join(part, other, MatchedBy::Timing);
             }
         }
+    }
+
+    /// Two collectives that a rank runs back to back end in step, as the second waits for the first.
+    fn share_a_member(&mut self, a: usize, b: usize) -> bool {
+        let (smaller, larger) = if self.pieces[a].parts <= self.pieces[b].parts { (a, b) } else { (b, a) };
+        let mut part = smaller as u32;
+        (0..self.pieces[smaller].parts).any(|_| {
+            part = self.matcher.sets.next(part);
+            let lane = &self.lanes[self.matcher.roster.member(part)];
+            let place = lane.partition_point(|&it| it < (self.matcher.span(part).end, part));
+            let mut neighbours = [place.wrapping_sub(1), place + 1].into_iter().filter_map(|it| lane.get(it));
+            neighbours.any(|&(_, neighbour)| self.matcher.set_of(neighbour) == larger)
+        })
     }
 }
 
