@@ -58,7 +58,7 @@ fn the_walk_throughs_print_what_they_show() {
     for (script, output) in shown.clone() {
         assert_eq!(Run::of(sandbox.command("bash").args(["-ec", script]).env("PATH", &path)).stdout, output);
     }
-    assert!(shown.count() >= 4);
+    assert!(shown.count() >= 5);
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn healthy_jobs_are_matched_and_aligned_and_have_no_straggler() {
         ("--tensor 4 --stages 3 --replicas 1 --ranks-per-node 3 --seed 2", "timing", 0.94),
         // A stage's receive and send run back to back, and so end in step.
         ("--tensor 1 --stages 4 --replicas 1 --ranks-per-node 1", "timing", 1.0),
-        // The broadcast with which a trace begins has no collective before it to be placed by.
+        // In one broadcast four ranks happen to end together, and are matched without the other two.
         ("--tensor 1 --stages 1 --replicas 6 --broadcast --staggered", "timing", 0.97),
         ("--record calls --staggered --drift 300 --seed 3", "timing", 0.99),
         ("--record calls --end-spread 25000", "timing", 0.9),
