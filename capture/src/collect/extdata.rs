@@ -3,35 +3,6 @@
 use rocpd_spool::records::{Agent, AgentKind};
 use serde_json::{Map, Value, json};
 
-/// The bits of the driver's `capability`, from the lowest: each name, and its width.
-const CAPABILITIES: [(&str, u32); 25] = [
-    ("HotPluggable", 1),
-    ("HSAMMUPresent", 1),
-    ("SharedWithGraphics", 1),
-    ("QueueSizePowerOfTwo", 1),
-    ("QueueSize32bit", 1),
-    ("QueueIdleEvent", 1),
-    ("VALimit", 1),
-    ("WatchPointsSupported", 1),
-    ("WatchPointsTotalBits", 4),
-    ("DoorbellType", 2),
-    ("AQLQueueDoubleMap", 1),
-    ("DebugTrapSupported", 1),
-    ("WaveLaunchTrapOverrideSupported", 1),
-    ("WaveLaunchModeSupported", 1),
-    ("PreciseMemoryOperationsSupported", 1),
-    ("DEPRECATED_SRAM_EDCSupport", 1),
-    ("Mem_EDCSupport", 1),
-    ("RASEventNotify", 1),
-    ("ASICRevision", 4),
-    ("SRAM_EDCSupport", 1),
-    ("SVMAPISupported", 1),
-    ("CoherentHostAccess", 1),
-    ("DebugSupportedFirmware", 1),
-    ("PreciseALUOperationsSupported", 1),
-    ("PerQueueResetSupported", 1),
-];
-
 /// A kernel's bare name: the last word outside all brackets.
 pub fn truncated(name: &str) -> &str {
     let (mut depth, mut start, mut last) = (0usize, 0, name);
@@ -83,13 +54,10 @@ pub fn agent_facts(agent: &Agent<'_>) -> Value {
     facts
 }
 
-fn capabilities(mut bits: u64) -> Map<String, Value> {
-    let field = |(name, width): (&str, u32)| {
-        let value = bits & ((1 << width) - 1);
-        bits >>= width;
-        (name.to_owned(), value.into())
-    };
-    CAPABILITIES.into_iter().map(field).collect()
+fn capabilities(bits: u64) -> Map<String, Value> {
+    rocpd_schema::capabilities::capabilities(bits)
+        .map(|(name, value)| (name.to_owned(), value.into()))
+        .collect()
 }
 
 #[cfg(test)]

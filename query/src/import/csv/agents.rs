@@ -1,5 +1,6 @@
 //! Stores the lines of `agent_info`, and finds the agent that a label such as `Agent 1` or `GPU 0` means.
 
+use rocpd_schema::capabilities::{CAPABILITIES, capabilities};
 use rocpd_schema::ids::AgentId;
 use rocpd_schema::records::Agent;
 use rocpd_schema::{Json, Recorder};
@@ -12,35 +13,6 @@ use crate::import::Result;
 use crate::import::dictionary::Dictionary;
 
 const TYPES: [&str; 3] = ["CPU", "GPU", "NIC"];
-
-/// The driver's capabilities, from the lowest bit of the column `Capability`, with their widths.
-const CAPABILITIES: [(&str, u32); 25] = [
-    ("HotPluggable", 1),
-    ("HSAMMUPresent", 1),
-    ("SharedWithGraphics", 1),
-    ("QueueSizePowerOfTwo", 1),
-    ("QueueSize32bit", 1),
-    ("QueueIdleEvent", 1),
-    ("VALimit", 1),
-    ("WatchPointsSupported", 1),
-    ("WatchPointsTotalBits", 4),
-    ("DoorbellType", 2),
-    ("AQLQueueDoubleMap", 1),
-    ("DebugTrapSupported", 1),
-    ("WaveLaunchTrapOverrideSupported", 1),
-    ("WaveLaunchModeSupported", 1),
-    ("PreciseMemoryOperationsSupported", 1),
-    ("DEPRECATED_SRAM_EDCSupport", 1),
-    ("Mem_EDCSupport", 1),
-    ("RASEventNotify", 1),
-    ("ASICRevision", 4),
-    ("SRAM_EDCSupport", 1),
-    ("SVMAPISupported", 1),
-    ("CoherentHostAccess", 1),
-    ("DebugSupportedFirmware", 1),
-    ("PreciseALUOperationsSupported", 1),
-    ("PerQueueResetSupported", 1),
-];
 
 /// The agent of each label, by the number of its text.
 pub(super) struct Agents(FxHashMap<i64, AgentId>);
@@ -148,10 +120,8 @@ fn properties(line: &Map<String, Value>) -> Value {
             "sdma_fw_version" => properties[column] = json!({"uCodeSDMA": value}),
             "fw_version" => properties[column] = json!({"uCode": value}),
             "capability" => {
-                let mut bits = value.as_u64().unwrap_or_default();
-                for (key, width) in CAPABILITIES {
-                    properties[column][key] = json!(bits & ((1 << width) - 1));
-                    bits >>= width;
+                for (key, field) in capabilities(value.as_u64().unwrap_or_default()) {
+                    properties[column][key] = json!(field);
                 }
             }
             _ => match (column.strip_prefix("cap_").and_then(flag), column.rsplit_once('_')) {
