@@ -43,8 +43,14 @@ impl Analysis {
         let guid = only_guid(recording)?;
         let mut program = Program::read(recording)?;
         program.records.add_collectives(is_collective);
-        let problems = problems::find(recording, &program.records)?;
-        let graph = Graph::of(&mut program);
+        let (mut graph, mut host_syncs) = (Graph::default(), Vec::new());
+        // Scans wait for threads of their own, and so stay out of the pool.
+        let problems = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| (graph, host_syncs) = Graph::of(&program));
+            problems::find(recording, &program.records)
+        })?;
+        program.dependencies.extend(host_syncs);
+        program.dependencies.sort_by_key(|dependency| dependency.enqueue);
         program.order = Default::default();
         recording.monitor().check()?;
         Ok(Self {

@@ -45,7 +45,7 @@ pub use error::{Error, InputProblem, Result};
 #[doc(hidden)]
 pub use excerpt::{Excerpt, RowKind};
 pub use input::parse_package_index;
-pub use input::{FileIdentity, Input, expand_inputs};
+pub use input::{Input, expand_inputs};
 pub use monitor::{Monitor, Progress};
 pub use names::{ShortNames, demangle, short_name};
 pub use parallel::in_order;
@@ -53,11 +53,14 @@ pub use process::ProcessInfo;
 pub use rocpd_schema::{Kind, Value};
 pub use scan::Scan;
 pub use sql::{Parameters, Session};
-pub use temporary::{Temporary, remove_temporaries};
+pub use temporary::remove_temporaries;
 pub use text_file::read_text_file;
-pub use timeline::{Span, TableCensus, is_suspect};
+pub use timeline::{Span, is_suspect};
 pub use trace::{OpenOptions, Trace};
-pub use uniform::CommonSchema;
 #[doc(hidden)]
 pub use window::parse_duration;
 pub use window::{Bound, TimeWindow, Window};
+
+// Hiding a type where it is defined would keep its automatic traits from the check of the released API.
+#[doc(hidden)]
+pub use self::{input::FileIdentity, temporary::Temporary, timeline::TableCensus, uniform::CommonSchema};

@@ -13,7 +13,6 @@ fn live() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 
 /// A hidden directory that is removed, with all in it, on drop or by [`remove_temporaries`].
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct Temporary(PathBuf);
 
 impl Temporary {

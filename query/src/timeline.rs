@@ -64,7 +64,6 @@ pub(crate) struct Zone {
 /// The rows of one base table, over all recordings and whatever the window.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct TableCensus {
     /// The table's name.
     pub table: &'static str,

@@ -12,7 +12,6 @@ use crate::{Cells, Result, field};
 
 /// The narrowest types that hold every batch seen: integers, else reals, else text.
 #[derive(Clone, Debug, Default)]
-#[doc(hidden)]
 pub struct CommonSchema {
     columns: Vec<CommonColumn>,
 }

@@ -33,7 +33,7 @@ use rustc_hash::FxHashMap;
 
 use self::timing::Latencies;
 use crate::ids::*;
-use crate::model::program::Program;
+use crate::model::program::{Dependency, Program};
 use crate::time::MICROSECOND;
 
 /// Packets that start within this of the one before were already waiting in their queue.
@@ -170,14 +170,12 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// Also adds the `host_sync` dependencies to the program.
-    pub fn of(program: &mut Program) -> Self {
-        let Some(span) = program.records.span else { return Self::default() };
+    /// The graph, and the `host_sync` dependencies that it shows.
+    pub fn of(program: &Program) -> (Self, Vec<Dependency>) {
+        let Some(span) = program.records.span else { return Default::default() };
         let (mut graph, host_syncs) = builder::build(program, span);
         timing::choose_binding_edges(&mut graph, &program.records);
-        program.dependencies.extend(host_syncs);
-        program.dependencies.sort_by_key(|dependency| dependency.enqueue);
-        graph
+        (graph, host_syncs)
     }
 
     pub fn len(&self) -> usize {

@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::{Edge, Graph, Instant, Reason, SLOW_NS};
 use crate::ids::*;
 use crate::model::records::Records;
@@ -108,13 +110,14 @@ pub fn choose_binding_edges(graph: &mut Graph, records: &Records) {
             }
         }
     }
-    for node in NodeId::all(graph.len()) {
-        let edges = graph.edge_range(node);
-        if edges.len() > 1
-            && let Some((place, _)) = graph.strongest(node, |_| true)
-        {
-            graph.edges.swap(edges.start, edges.start + place);
-        }
+    let binding_place = |node: NodeId| match graph.edges(node).len() {
+        0 | 1 => 0,
+        _ => graph.strongest(node, |_| true).map_or(0, |(place, _)| place as u32),
+    };
+    let places: Vec<u32> = (0..graph.len()).into_par_iter().map(|at| binding_place(NodeId::at(at))).collect();
+    for (node, place) in NodeId::all(graph.len()).zip(places).filter(|&(_, place)| place > 0) {
+        let first = graph.edge_range(node).start;
+        graph.edges.swap(first, first + place as usize);
     }
 }
 

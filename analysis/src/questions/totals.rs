@@ -101,7 +101,7 @@ impl Totals {
     /// `critical_path`, by kind and name.
     pub fn critical_path(trace: &Trace) -> Result<Self> {
         let (sums, notices) = gather_in_time(trace, |analysis| {
-            let totals = analysis.breakdown().path.into_iter();
+            let totals = analysis.path_totals(&analysis.selected(&[analysis.graph.span()])).into_iter();
             totals
                 .map(|it| ((it.kind, it.name), Sum { count: it.count as i64, ..Sum::of(it.duration_ns) }))
                 .collect()

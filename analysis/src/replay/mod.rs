@@ -10,10 +10,12 @@ mod gpu;
 mod host_roles;
 mod run;
 mod slack;
+mod times;
 
 pub use self::edits::{Edits, Remedy};
 pub use self::host_roles::{HostRole, HostRoles};
 pub use self::run::Replay;
+pub use self::times::Times;
 use crate::Analysis;
 use crate::graph::{Edge, Instant, Reason};
 use crate::ids::*;
@@ -44,20 +46,6 @@ pub struct Input {
     pub lag: i64,
 }
 
-/// When each node comes in a replay, on the clock of the trace.
-pub struct Times(Vec<i64>);
-
-impl Times {
-    pub fn of(&self, node: NodeId) -> i64 {
-        self.0[node]
-    }
-
-    /// How long the run takes.
-    pub fn elapsed(&self) -> i64 {
-        self.0.last().zip(self.0.first()).map_or(0, |(end, origin)| end.saturating_sub(*origin).max(0))
-    }
-}
-
 impl Analysis {
     /// The best guess at how this recording behaves under `edits`.
     pub(crate) fn model<'a>(&'a self, edits: &'a Edits) -> Model<'a> {
@@ -66,14 +54,14 @@ impl Analysis {
 
     /// How much shorter the run is with `edits`.
     pub(crate) fn saving(&self, edits: &Edits) -> i64 {
-        self.saving_between(self.unedited_ns(), self.model(edits).replay().elapsed())
+        self.saving_between(self.unedited_ns(), self.model(edits).elapsed())
     }
 
     /// How long the run takes in a replay without edits.
     pub(crate) fn unedited_ns(&self) -> i64 {
         match self.sharing().is_empty() {
             true => self.graph.span().duration(),
-            false => *self.unedited_ns.get_or_init(|| self.model(&Edits::default()).replay().elapsed()),
+            false => *self.unedited_ns.get_or_init(|| self.model(&Edits::default()).elapsed()),
         }
     }
 
@@ -91,6 +79,29 @@ impl Analysis {
 impl<'a> Model<'a> {
     pub fn replay(self) -> Times {
         Replay::new(self, &[]).finish()
+    }
+
+    /// How long the replay takes. Where no kernels compete, that needs next to no memory.
+    pub fn elapsed(self) -> i64 {
+        if !self.sharing.is_empty() {
+            return self.replay().elapsed();
+        }
+        let graph = &self.analysis.graph;
+        let reads = NodeId::all(graph.len()).flat_map(|node| {
+            let added = self.edits.added_input(self.analysis, node).map(|input| input.from);
+            let call_start = self.signal_and_call_start(node).map(|(_, call_start)| call_start);
+            let sources = graph.edges(node).iter().map(|edge| edge.from);
+            sources.chain(added).chain(call_start).map(move |read| (node, read))
+        });
+        let mut times = Times::for_sweep(graph.len(), reads);
+        NodeId::all(graph.len()).for_each(|node| times[node] = self.time(node, &times));
+        times.elapsed()
+    }
+
+    /// When `node` comes, unless it ends a kernel that shares its GPU.
+    #[inline]
+    fn time(self, node: NodeId, times: &Times) -> i64 {
+        self.arrival(node, times).map_or(self.analysis.graph.span().start, |(time, _)| time)
     }
 
     /// The edges into `node` that are left after the edits, with the time that each takes.
@@ -127,7 +138,7 @@ impl<'a> Model<'a> {
 
     /// When `node` comes, given the `times` of all that it follows, and the input that decides it.
     #[inline]
-    fn arrival(self, node: NodeId, times: &[i64]) -> Option<(i64, Input)> {
+    fn arrival(self, node: NodeId, times: &Times) -> Option<(i64, Input)> {
         let graph = &self.analysis.graph;
         let is_elided = self.changed_elision(node, times);
         let mut latest: Option<(i64, Input)> = None;
@@ -136,7 +147,7 @@ impl<'a> Model<'a> {
                 let typical = graph.typical(Edge { is_elided, ..input.edge }, graph.instant(node));
                 input.lag = self.edits.lag(self.analysis, node, input.edge, typical).unwrap_or(typical);
             }
-            let time = times[input.from.index()].saturating_add(input.lag);
+            let time = times[input.from].saturating_add(input.lag);
             if latest.is_none_or(|(known, _)| time > known) {
                 latest = Some((time, input));
             }
@@ -146,20 +157,26 @@ impl<'a> Model<'a> {
 
     /// Whether a wait finds its event complete at the replayed `times`, if that is not as it was measured.
     #[inline]
-    fn changed_elision(self, node: NodeId, times: &[i64]) -> Option<bool> {
+    fn changed_elision(self, node: NodeId, times: &Times) -> Option<bool> {
+        let graph = &self.analysis.graph;
+        let (signal, call_start) = self.signal_and_call_start(node)?;
+        let was_complete = graph.time(signal.from) <= graph.time(call_start);
+        let is_complete = times[signal.from] <= times[call_start];
+        Some(is_complete).filter(|&now| now != was_complete && now != signal.is_elided)
+    }
+
+    /// For a wait, the edge from its event, and the start of its call.
+    #[inline]
+    fn signal_and_call_start(self, node: NodeId) -> Option<(Edge, NodeId)> {
         let graph = &self.analysis.graph;
         let Instant::Wait(_) = graph.instant(node) else { return None };
         let edge = |reason| graph.edges(node).iter().find(|edge| edge.reason == reason);
-        let (signal, call_end) = (edge(Reason::Signal)?, edge(Reason::Launch)?.from);
-        let call_start = graph.edges(call_end).first()?.from;
-        let was_complete = graph.time(signal.from) <= graph.time(call_start);
-        let is_complete = times[signal.from.index()] <= times[call_start.index()];
-        Some(is_complete).filter(|&now| now != was_complete && now != signal.is_elided)
+        Some((*edge(Reason::Signal)?, graph.edges(edge(Reason::Launch)?.from).first()?.from))
     }
 
     /// The critical path of a replay, from its end back: each node with the edge that decided it.
     pub fn critical_edges(self, times: &'a Times) -> impl Iterator<Item = (NodeId, Edge)> {
-        let binding = move |node| Some((node, self.arrival(node, &times.0)?.1.edge));
+        let binding = move |node| Some((node, self.arrival(node, times)?.1.edge));
         std::iter::successors(self.analysis.graph.end().and_then(binding), move |(_, edge)| {
             binding(edge.from)
         })

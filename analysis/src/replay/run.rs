@@ -16,7 +16,7 @@ pub struct Replay<'a> {
     model: Model<'a>,
     /// For each kernel, whether its end is left to [`release`](Self::release). It may be empty.
     is_held: Vec<bool>,
-    times: Vec<i64>,
+    times: Times,
     /// For each node, the latest node parked on it, and the one that was parked on the same node before it.
     first_parked: Vec<Option<NodeId>>,
     next_parked: Vec<Option<NodeId>>,
@@ -35,7 +35,7 @@ impl<'a> Replay<'a> {
         let mut replay = Self {
             model,
             is_held,
-            times: vec![UNKNOWN; graph.len()],
+            times: Times::whole(graph.len(), UNKNOWN),
             first_parked: vec![None; parking],
             next_parked: vec![None; parking],
             gpus: GpuId::all(records.gpus.len()).map(|_| SharedGpu::default()).collect(),
@@ -97,7 +97,7 @@ impl<'a> Replay<'a> {
                 );
             }
         }
-        Times(self.times)
+        self.times
     }
 
     #[inline]
@@ -110,15 +110,14 @@ impl<'a> Replay<'a> {
                 return;
             }
         }
-        let time =
-            model.arrival(node, &self.times).map_or(model.analysis.graph.span().start, |(time, _)| time);
+        let time = model.time(node, &self.times);
         let (false, Instant::WorkEnd(work)) =
             (self.first_parked.is_empty(), model.analysis.graph.instant(node))
         else {
             return self.settle(node, time);
         };
         // A kernel's end is the node after its start.
-        let start = self.times[node.index() - 1];
+        let start = self.times[NodeId::at(node.index() - 1)];
         let is_held = self.is_held.get(work.index()) == Some(&true);
         self.started.extend(is_held.then_some((work, start)));
         match model.sharing.demand(records, work).filter(|_| !model.edits.hides(model.analysis, work)) {

@@ -25,7 +25,7 @@ pub enum Command {
     Query(query::Query),
     Summary(summary::Summary),
     #[command(flatten)]
-    Analyze(analyze::Command),
+    Analyze(Box<analyze::Command>),
     #[command(flatten)]
     Regression(regression::Command),
     Report(report::Report),

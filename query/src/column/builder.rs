@@ -69,9 +69,12 @@ impl ColumnBuilder {
         if numbers.next() == Some(None) {
             return false;
         }
+        // The flag is in memory, so writing it for every number would chain the loop's rounds together.
         values.extend(all.map(|number| {
-            is_whole &= number.is_some();
-            number.unwrap_or(0)
+            number.unwrap_or_else(|| {
+                is_whole = false;
+                0
+            })
         }));
         if !is_whole {
             values.truncate(before);

@@ -6,7 +6,6 @@ use std::path::Path;
 
 /// The same for every link to a file, and every spelling of its path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct FileIdentity {
     device: u64,
     inode: u64,

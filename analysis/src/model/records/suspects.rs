@@ -147,14 +147,18 @@ impl Records {
         let mut syncs: Vec<_> = syncs.map(|call| (self.calls[call].start, self.calls[call].end)).collect();
         syncs.sort_unstable();
 
-        let (mut early, mut late, mut linked) = (Vec::new(), Vec::new(), 0);
+        let (mut early, mut late, mut linked, mut sync) = (Vec::new(), Vec::new(), 0, 0);
         for (at, work) in self.work.iter().enumerate().filter(|(_, work)| work.correlation != 0) {
             let Some(launch) = launches.get(work.correlation).map(|call| &self.calls[call]) else { continue };
             linked += 1;
             if launch.start - work.start > CLOCK_JITTER_NS {
                 early.push((at, launch.start - work.start));
             }
-            let sync = syncs.partition_point(|&(start, _)| start < launch.end);
+            // Launches come nearly in order, so most have the same next synchronisation as the one before.
+            let is_before = |&(start, _): &(i64, i64)| start < launch.end;
+            if !syncs[..sync].last().is_none_or(is_before) || syncs.get(sync).is_some_and(is_before) {
+                sync = syncs.partition_point(is_before);
+            }
             if syncs.get(sync).is_some_and(|&(_, end)| work.end - end > CLOCK_DRIFT_NS) {
                 late.push((at, sync));
             }

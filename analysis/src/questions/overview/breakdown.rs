@@ -112,7 +112,7 @@ impl Analysis {
         span.duration() - total(gaps.iter().map(|gap| shared(gap.span, span)))
     }
 
-    fn path_totals(&self, spans: &[Span]) -> Vec<PathTotal> {
+    pub(crate) fn path_totals(&self, spans: &[Span]) -> Vec<PathTotal> {
         let records = self.records();
         let mut sums: FxHashMap<_, (u64, i64)> = FxHashMap::default();
         for &span in spans {

@@ -93,7 +93,14 @@ pub fn links(recording: &Trace) -> Result<Vec<Link>> {
     only_guid(recording)?;
     let may_have_waits = recording.scan("rocpd_string").keep_text("string", is_stream_wait).count()? > 0
         || recording.scan("ext_barrier_dependency").count()? > 0;
-    Ok(if may_have_waits { links_of(&Program::read(recording)?) } else { Vec::new() })
+    if !may_have_waits {
+        return Ok(Vec::new());
+    }
+    let program = Program::read(recording)?;
+    let links = links_of(&program);
+    // Giving its pages back takes as long as a pass over it, and the caller need not wait for that.
+    rayon::spawn(move || drop(program));
+    Ok(links)
 }
 
 fn links_of(program: &Program) -> Vec<Link> {

@@ -75,8 +75,8 @@ pub fn around(predicted_ns: i64, uncertainties: &[Uncertainty]) -> (i64, i64) {
 
 /// How much more than `saving` the edits save under another model, which may be negative.
 fn further_saving(model: Model<'_>, saving: i64) -> i64 {
-    let unedited = Model { edits: &Edits::default(), ..model }.replay().elapsed();
-    model.analysis.saving_between(unedited, model.replay().elapsed()).saturating_sub(saving)
+    let unedited = Model { edits: &Edits::default(), ..model }.elapsed();
+    model.analysis.saving_between(unedited, model.elapsed()).saturating_sub(saving)
 }
 
 fn competition(model: Model<'_>, saving: i64) -> Uncertainty {

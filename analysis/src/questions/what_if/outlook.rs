@@ -39,7 +39,7 @@ pub struct ReplayedSteps {
 impl Analysis {
     /// Compares the steps of a replay without edits with those of one with.
     pub(super) fn replayed_steps(&self, found: &Loop, unedited: &Times, edited: &Times) -> ReplayedSteps {
-        let (unedited, edited) = (|node| unedited.of(node), |node| edited.of(node));
+        let (unedited, edited) = (|node: NodeId| unedited[node], |node: NodeId| edited[node]);
         let landmarks = self.last_ends(found);
         // For each phase, the periods of its steps as measured and as predicted.
         let mut periods = vec![(Vec::new(), Vec::new()); found.phases.len()];
@@ -91,7 +91,7 @@ pub fn critical_path(model: Model<'_>, times: &Times, scope: &[Span]) -> Vec<Pat
     let is_inside = |end: i64| !reaching(scope, Span { start: end - 1, end }, |&span| span).is_empty();
     let mut sums: FxHashMap<_, (u64, i64)> = FxHashMap::default();
     for (node, edge) in model.critical_edges(times) {
-        let duration = times.of(node).saturating_sub(times.of(edge.from));
+        let duration = times[node].saturating_sub(times[edge.from]);
         if duration > 0 && is_inside(analysis.graph.time(node)) {
             let activity = activity(analysis, node, edge);
             let measured = Span { start: analysis.graph.time(edge.from), end: analysis.graph.time(node) };

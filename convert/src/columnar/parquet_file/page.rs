@@ -54,7 +54,11 @@ fn integers(numbers: &Int64Array) -> Result<Content> {
         }
         _ => {
             push_deltas(&present, &mut page);
-            bounds_of(present.iter().copied())
+            // Ids and times mostly ascend.
+            match present.is_sorted() {
+                true => present.first().copied().zip(present.last().copied()),
+                false => bounds_of(present.iter().copied()),
+            }
         }
     };
     Ok(Content::Integers(data_page(&page, numbers.len(), Encoding::DELTA_BINARY_PACKED)?, bounds))
