@@ -11,7 +11,7 @@ use crate::model::records::Records;
 use crate::questions::idle::{CallIndex, Gap};
 use crate::questions::path::Segment;
 use crate::questions::problems::{self, Problem};
-use crate::replay::HostRoles;
+use crate::replay::{HostRoles, LastReaders};
 use crate::sharing::{Assumption, Sharing};
 use crate::{Error, Result};
 
@@ -30,6 +30,7 @@ pub struct Analysis {
     pub(crate) device_gaps: OnceLock<Vec<Gap>>,
     pub(crate) call_index: OnceLock<CallIndex>,
     pub(crate) unedited_ns: OnceLock<i64>,
+    pub(crate) last_readers: OnceLock<LastReaders>,
 }
 
 impl Analysis {
@@ -67,6 +68,7 @@ impl Analysis {
             device_gaps: OnceLock::new(),
             call_index: OnceLock::new(),
             unedited_ns: OnceLock::new(),
+            last_readers: OnceLock::new(),
         })
     }
 

@@ -110,12 +110,12 @@ pub fn choose_binding_edges(graph: &mut Graph, records: &Records) {
             }
         }
     }
-    let binding_place = |node: NodeId| match graph.edges(node).len() {
-        0 | 1 => 0,
-        _ => graph.strongest(node, |_| true).map_or(0, |(place, _)| place as u32),
+    let misplaced = |node: NodeId| {
+        let (place, _) = (graph.edges(node).len() > 1).then(|| graph.strongest(node, |_| true))??;
+        (place > 0).then_some((node, place as u32))
     };
-    let places: Vec<u32> = (0..graph.len()).into_par_iter().map(|at| binding_place(NodeId::at(at))).collect();
-    for (node, place) in NodeId::all(graph.len()).zip(places).filter(|&(_, place)| place > 0) {
+    let moves: Vec<_> = (0..graph.len()).into_par_iter().filter_map(|at| misplaced(NodeId::at(at))).collect();
+    for (node, place) in moves {
         let first = graph.edge_range(node).start;
         graph.edges.swap(first, first + place as usize);
     }

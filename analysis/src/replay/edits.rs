@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Input;
 use super::host_roles::HostRole;
 use crate::Analysis;
-use crate::graph::{BACK_TO_BACK_NS, Edge, Instant, Reason, UNEXPLAINED_NS};
+use crate::graph::{BACK_TO_BACK_NS, Edge, Graph, Instant, Reason, UNEXPLAINED_NS};
 use crate::ids::*;
 use crate::model::records::Records;
 use crate::model::vocabulary::Purpose;
@@ -132,10 +132,22 @@ impl Edits {
         factor.filter(|&factor| factor != 1.0 && applies()).unwrap_or(1.0)
     }
 
+    #[inline]
+    pub(super) fn adds_edges(&self) -> bool {
+        !self.preceding_transfers.is_empty()
+    }
+
+    /// The two ends of each [`added_input`](Self::added_input).
+    pub(super) fn added_edges(&self, graph: &Graph) -> impl Iterator<Item = (NodeId, NodeId)> {
+        let ends =
+            |(&work, &preceding): (&WorkId, &WorkId)| graph.work_end(preceding).zip(graph.work_end(work));
+        self.preceding_transfers.iter().filter_map(ends)
+    }
+
     /// Hidden transfers still take their time, one after the other, and can bound the run by themselves.
     #[inline]
     pub(super) fn added_input(&self, analysis: &Analysis, node: NodeId) -> Option<Input> {
-        if self.preceding_transfers.is_empty() {
+        if !self.adds_edges() {
             return None;
         }
         let Instant::WorkEnd(work) = analysis.graph.instant(node) else { return None };
@@ -146,7 +158,7 @@ impl Edits {
     }
 
     /// What becomes of an edge into `node` that took `lag`. `None` means that it is gone.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lag(&self, analysis: &Analysis, node: NodeId, edge: Edge, lag: i64) -> Option<i64> {
         if let Instant::WorkEnd(work) = analysis.graph.instant(node) {
             return Some(if self.hides(analysis, work) { 0 } else { self.run_time(analysis, work, lag) });

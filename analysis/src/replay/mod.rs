@@ -15,7 +15,7 @@ mod times;
 pub use self::edits::{Edits, Remedy};
 pub use self::host_roles::{HostRole, HostRoles};
 pub use self::run::Replay;
-pub use self::times::Times;
+pub use self::times::{LastReaders, Times};
 use crate::Analysis;
 use crate::graph::{Edge, Instant, Reason};
 use crate::ids::*;
@@ -87,36 +87,55 @@ impl<'a> Model<'a> {
             return self.replay().elapsed();
         }
         let graph = &self.analysis.graph;
-        let reads = NodeId::all(graph.len()).flat_map(|node| {
-            let added = self.edits.added_input(self.analysis, node).map(|input| input.from);
-            let call_start = self.signal_and_call_start(node).map(|(_, call_start)| call_start);
-            let sources = graph.edges(node).iter().map(|edge| edge.from);
-            sources.chain(added).chain(call_start).map(move |read| (node, read))
-        });
-        let mut times = Times::for_sweep(graph.len(), reads);
+        let mut readers = self.analysis.last_readers.get_or_init(|| self.last_readers()).clone();
+        self.edits.added_edges(graph).for_each(|(from, to)| readers.add(to, from));
+        let mut times = Times::for_sweep(readers);
         NodeId::all(graph.len()).for_each(|node| times[node] = self.time(node, &times));
         times.elapsed()
+    }
+
+    /// What a replay without edits reads.
+    fn last_readers(self) -> LastReaders {
+        let graph = &self.analysis.graph;
+        let mut readers = LastReaders::new(graph.len());
+        for node in NodeId::all(graph.len()) {
+            graph.edges(node).iter().for_each(|edge| readers.add(node, edge.from));
+            if let Some((_, call_start)) = self.signal_and_call_start(node) {
+                readers.add(node, call_start);
+            }
+        }
+        readers
     }
 
     /// When `node` comes, unless it ends a kernel that shares its GPU.
     #[inline]
     fn time(self, node: NodeId, times: &Times) -> i64 {
-        self.arrival(node, times).map_or(self.analysis.graph.span().start, |(time, _)| time)
+        let graph = &self.analysis.graph;
+        // Most nodes follow just one other.
+        let time = match graph.edges(node) {
+            &[edge] if !self.edits.adds_edges() => {
+                self.input(node, edge, true).map(|input| times[input.from].saturating_add(input.lag))
+            }
+            _ => self.arrival(node, times).map(|(time, _)| time),
+        };
+        time.unwrap_or_else(|| graph.span().start)
     }
 
     /// The edges into `node` that are left after the edits, with the time that each takes.
     #[inline]
     fn inputs(self, node: NodeId) -> impl Iterator<Item = Input> {
         let edges = self.analysis.graph.edges(node).iter().enumerate();
-        let kept = edges.filter_map(move |(place, &edge)| {
-            let lag =
-                self.edits.lag(self.analysis, node, edge, self.unedited_lag(node, edge, place == 0)?)?;
-            Some(Input { from: edge.from, edge, lag })
-        });
+        let kept = edges.filter_map(move |(place, &edge)| self.input(node, edge, place == 0));
         kept.chain(self.edits.added_input(self.analysis, node))
     }
 
-    #[inline]
+    #[inline(always)]
+    fn input(self, node: NodeId, edge: Edge, is_binding: bool) -> Option<Input> {
+        let lag = self.edits.lag(self.analysis, node, edge, self.unedited_lag(node, edge, is_binding)?)?;
+        Some(Input { from: edge.from, edge, lag })
+    }
+
+    #[inline(always)]
     fn unedited_lag(self, node: NodeId, edge: Edge, is_binding: bool) -> Option<i64> {
         let graph = &self.analysis.graph;
         let (measured, instant) = (graph.time(node) - graph.time(edge.from), graph.instant(node));

@@ -11,6 +11,25 @@ use crate::ids::*;
 
 const PAGE_NODES: usize = 1 << 12;
 
+/// For each page, the last page with a node that needs one of its times.
+#[derive(Clone)]
+pub struct LastReaders {
+    nodes: usize,
+    pages: Vec<usize>,
+}
+
+impl LastReaders {
+    pub(super) fn new(nodes: usize) -> Self {
+        Self { nodes, pages: (0..nodes.div_ceil(PAGE_NODES)).collect() }
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, reader: NodeId, read: NodeId) {
+        let last = &mut self.pages[read.index() / PAGE_NODES];
+        *last = (reader.index() / PAGE_NODES).max(*last);
+    }
+}
+
 pub struct Times {
     values: Vec<i64>,
     /// Where each page begins in `values`.
@@ -25,10 +44,7 @@ impl Times {
     }
 
     /// Room for one sweep in the order of the nodes, after which only [`elapsed`](Self::elapsed) holds.
-    /// `reads` has, in that order, each node with each earlier one whose time it needs.
-    pub(super) fn for_sweep(nodes: usize, reads: impl Iterator<Item = (NodeId, NodeId)>) -> Self {
-        let mut last_readers: Vec<usize> = (0..nodes.div_ceil(PAGE_NODES)).collect();
-        reads.for_each(|(node, read)| last_readers[read.index() / PAGE_NODES] = node.index() / PAGE_NODES);
+    pub(super) fn for_sweep(LastReaders { nodes, pages: mut last_readers }: LastReaders) -> Self {
         // The run begins on the first page.
         last_readers.iter_mut().take(1).for_each(|reader| *reader = usize::MAX);
         let mut rooms = BinaryHeap::new();
@@ -82,8 +98,9 @@ mod tests {
         let far = |at: usize| at.is_multiple_of(50_000).then_some(at / 3);
         let sources =
             |at: usize| [Some(at - 1), at.checked_sub(PAGE_NODES + 9), far(at)].into_iter().flatten();
-        let reads = (1..nodes).flat_map(|at| sources(at).map(move |it| (NodeId::at(at), NodeId::at(it))));
-        let mut times = Times::for_sweep(nodes, reads);
+        let mut readers = LastReaders::new(nodes);
+        (1..nodes).for_each(|at| sources(at).for_each(|it| readers.add(NodeId::at(at), NodeId::at(it))));
+        let mut times = Times::for_sweep(readers);
         for at in 1..nodes {
             assert!(sources(at).all(|source| times[NodeId::at(source)] == source as i64), "{at}");
             times[NodeId::at(at)] = at as i64;

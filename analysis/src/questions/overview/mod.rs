@@ -135,7 +135,12 @@ impl Job {
 impl Analysis {
     /// Where the time went, and what to do about it.
     pub fn overview(&self) -> Overview {
-        self.overview_of(self.find_loop(None).ok().flatten().as_ref())
+        let found = rayon::in_place_scope(|scope| {
+            // The overview will need both, and the search for steps leaves a core free.
+            scope.spawn(|_| _ = (self.path(), self.device_gaps()));
+            self.find_loop(None)
+        });
+        self.overview_of(found.ok().flatten().as_ref())
     }
 
     fn overview_of(&self, found: Option<&Loop>) -> Overview {
@@ -152,7 +157,11 @@ impl Analysis {
             lanes.iter().map(|&(_, stream)| self.program.streams[stream].id.ok_or(stream)).collect();
         let (gpus, [copy_overlap, fill_overlap, collective_overlap]) = self.gpu_use();
         let scope = timed.advice_scope(found);
-        let advice = timed.advice(&scope);
+        let waits = || match &surroundings {
+            Some(timed) => timed.waits_in(&active.spans),
+            None => costliest(self.wait_totals(false)),
+        };
+        let (waits, advice) = rayon::join(waits, || timed.advice(&scope));
         Overview {
             guid: self.guid().to_owned(),
             command: self.process().and_then(|process| process.command.clone()),
@@ -172,9 +181,7 @@ impl Analysis {
             collective_overlap,
             steps: found.and_then(Loop::times),
             phases: found.map_or(Vec::new(), |found| timed.phase_overviews(found, &scope, &advice)),
-            waits: surroundings
-                .as_ref()
-                .map_or_else(|| costliest(self.wait_totals(false)), |it| it.waits_in(&active.spans)),
+            waits,
             advice,
             active,
             notices: self.notices().into_iter().chain(problem.map(|it| it.to_string())).collect(),
