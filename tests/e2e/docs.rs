@@ -62,6 +62,16 @@ fn the_walk_throughs_print_what_they_show() {
 }
 
 #[test]
+fn the_readme_s_first_command_gives_the_answers_that_it_shows() {
+    let page = std::fs::read_to_string(needs::repository().join("README.md")).unwrap();
+    let (_, arguments) = blocks(&page, "sh").next().unwrap().split_once(" -- ").unwrap();
+    let screen = sandbox_with_examples().ok(&arguments.split_whitespace().collect::<Vec<_>>()).stdout;
+    for shown in blocks(&page, "text").next().unwrap().lines() {
+        assert!(screen.lines().any(|line| line == shown), "{shown}");
+    }
+}
+
+#[test]
 fn every_sql_block_gives_rows() {
     let (sandbox, pages) = (sandbox_with_examples(), pages());
     let queries: Vec<_> =
