@@ -151,8 +151,10 @@ pub fn recordings(db: &Connection) -> Result<Vec<Recording>, Error> {
         .rev()
         .map(|suffix| read_recording(db, &catalogue, suffix))
         .collect::<Result<_, _>>()?;
+    let is_backup: Vec<bool> =
+        found.iter().map(|one| found.iter().any(|other| one.is_backup_of(other))).collect();
     let mut recordings: Vec<Recording> =
-        found.iter().filter(|one| !found.iter().any(|other| one.is_backup_of(other))).cloned().collect();
+        found.into_iter().zip(is_backup).filter_map(|(one, is_backup)| (!is_backup).then_some(one)).collect();
     add_other_tables(db, &catalogue, &mut recordings)?;
     Ok(recordings)
 }
@@ -206,7 +208,9 @@ fn read_recording(db: &Connection, catalogue: &Catalogue, suffix: &str) -> Resul
     let mut tables = Vec::new();
     for table in records::tables() {
         if let Some(entry) = find(catalogue, table, suffix) {
-            let columns = stored_columns(db, entry)?;
+            let mut columns = stored_columns(db, entry)?;
+            // These stay in memory for each of perhaps thousands of files.
+            columns.shrink_to_fit();
             tables.push(StoredTable { table, name: entry.name.clone(), root_page: entry.root_page, columns });
         }
     }

@@ -34,7 +34,9 @@ pub fn write_dataset(
         let rank = escape(process.and_then(|process| process.rank).as_deref().unwrap_or(SOLE_RANK));
         let guid: String = recording.recordings().map(|recording| escape(&recording.guid)).collect();
         let file = format!("run={}/rank={rank}/{guid}.parquet", escape(run));
-        Container::Parquet.export(&recording, &tables, staging, |view| directory.join(view).join(&file))
+        // Readers refuse a column that has the name of a partition key.
+        Container::Parquet
+            .export(&recording, &tables, &["rank"], staging, |view| directory.join(view).join(&file))
     };
     let mut written = Written::default();
     let recordings = rocpd_analysis::Job::of(trace).keeping_no_graphs().split_with_tables(&tables);

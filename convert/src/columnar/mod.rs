@@ -122,21 +122,27 @@ impl Container {
             Self::Arrow => "arrow",
         };
         let tables = [&VIEWS[..], further].concat();
-        self.export(trace, &tables, staging, |view| destination.with_suffix(&format!("{view}.{extension}")))
+        self.export(trace, &tables, &[], staging, |view| {
+            destination.with_suffix(&format!("{view}.{extension}"))
+        })
     }
 
+    /// The files leave out the columns that are `omitted`.
     fn export(
         self,
         trace: &Trace,
         tables: &[&str],
+        omitted: &[&str],
         staging: &Staging,
         path: impl Fn(&str) -> PathBuf,
     ) -> Result<Written> {
         let mut written = Written::default();
         for &table in tables {
             written.rows += match self {
-                Self::Parquet => export_table::<ParquetFile<_>>(trace, table, staging, &path(table))?,
-                Self::Arrow => export_table::<ArrowFile<_>>(trace, table, staging, &path(table))?,
+                Self::Parquet => {
+                    export_table::<ParquetFile<_>>(trace, table, omitted, staging, &path(table))?
+                }
+                Self::Arrow => export_table::<ArrowFile<_>>(trace, table, omitted, staging, &path(table))?,
             };
         }
         Ok(written)
@@ -147,12 +153,16 @@ impl Container {
 fn export_table<F: FileWriter<StagedFile>>(
     trace: &Trace,
     table: &str,
+    omitted: &[&str],
     staging: &Staging,
     path: &Path,
 ) -> Result<u64> {
     let (mut file, mut total) = (None, 0);
     let prepare = |batch: RecordBatch| Ok((batch.schema(), batch.num_rows(), F::prepare(batch)?));
-    trace.scan(table).run(prepare, |(schema, rows, batch)| {
+    let schema = trace.scan(table).schema()?;
+    let names = schema.fields().iter().map(|field| field.name().as_str());
+    let kept: Vec<&str> = names.filter(|name| !omitted.contains(name)).collect();
+    trace.scan(table).columns(&kept).run(prepare, |(schema, rows, batch)| {
         let file = match &mut file {
             Some(file) => file,
             None => {

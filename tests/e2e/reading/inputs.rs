@@ -144,8 +144,9 @@ fn two_files_with_one_uuid_are_an_error_that_names_both() {
 }
 
 #[test]
-fn a_thousand_inputs_are_read_in_place_with_few_descriptors() {
-    const INPUTS: usize = 1024;
+fn many_inputs_are_read_in_place_with_few_descriptors() {
+    // More than SQLite can attach, and three times as many as may be open.
+    const INPUTS: usize = 192;
     let sandbox = Sandbox::new();
     let guid = Guid::from_bits(0xabcd_ef12 << 96);
     one_kernel(&sandbox.path("seed"), TraceOptions { guid, ..TraceOptions::default() }, "k", 3);
