@@ -31,6 +31,8 @@ const LEAST_SHIFTS: usize = 128;
 const FEW_NODES: usize = 8;
 /// How many further nodes are tried for each node of the job, where neighbours share no collective.
 const TRIES_PER_NODE: usize = 8;
+/// It does not follow the number of cores, as the result would then.
+const TRIES_AT_ONCE: usize = 4;
 /// Fits that are better than this count as equal, and then the longer one wins.
 const EXACT_NS: f64 = 250.0;
 
@@ -100,16 +102,19 @@ impl Search<'_> {
         // Where one stage of a pipeline ends and the next begins, the partner is some nodes back.
         let mut tries = 0..TRIES_PER_NODE * count;
         for node in 1..count {
-            for other in (0..node - 1).rev().chain(node + 2..count) {
+            let others: Vec<usize> = (0..node - 1).rev().chain(node + 2..count).collect();
+            for batch in others.chunks(TRIES_AT_ONCE) {
                 let is_first_of_its_set = linked.find(node) == node;
-                if (is_first_of_its_set || count <= FEW_NODES && other < node)
-                    && (count <= FEW_NODES || linked.find(other) != node)
-                    && tries.next().is_some()
-                    && let Some(fit) = self.best_fit(node, other)
-                {
-                    fits.push((node, other, fit));
-                    _ = fit.score <= good && linked.join(node, other);
-                }
+                let is_tried = |&other: &usize| {
+                    (is_first_of_its_set || count <= FEW_NODES && other < node)
+                        && (count <= FEW_NODES || linked.find(other) != node)
+                        && tries.next().is_some()
+                };
+                let tried: Vec<usize> = batch.iter().copied().filter(is_tried).collect();
+                let fit_with = |other: usize| Some((node, other, self.best_fit(node, other)?));
+                let found: Vec<_> = tried.into_par_iter().filter_map(fit_with).collect();
+                found.iter().filter(|it| it.2.score <= good).for_each(|&(a, b, _)| _ = linked.join(a, b));
+                fits.extend(found);
             }
         }
         fits.sort_by(|a, b| a.2.score.total_cmp(&b.2.score));

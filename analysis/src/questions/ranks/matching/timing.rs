@@ -38,8 +38,9 @@ const EXACT_NS: f64 = 500.0;
 const MOST_SCATTER: f64 = 4.0;
 
 /// A rank whose parts end near those of a site.
-#[derive(Clone, Copy)]
 struct Candidate {
+    /// Samples of the site, each with its counterpart.
+    pairs: Vec<(u32, u32)>,
     scatter: f64,
     /// Its parts start far less together with the site's than they end.
     is_awaited: bool,
@@ -82,7 +83,7 @@ impl Matcher<'_> {
         // The closest come first, so that a group is whole before it is compared with its neighbours.
         candidates.sort_by(|a, b| a.scatter.total_cmp(&b.scatter));
         for _ in 0..ROUNDS {
-            candidates.retain(|&candidate| !timing.join_if_one_group(candidate, typical));
+            candidates.retain(|candidate| !timing.join_if_one_group(candidate, typical));
             timing.note_largest();
         }
         timing.adopt_loners();
@@ -155,7 +156,13 @@ impl<'a, 'b> Timing<'a, 'b> {
                     scatter(spans().map(|(a, b)| a.start - b.start)),
                     scatter(spans().map(|(a, b)| a.end - b.end)),
                 );
-                Some(Candidate { scatter: ends, is_awaited: starts > MOST_SCATTER * ends, site, member })
+                Some(Candidate {
+                    pairs,
+                    scatter: ends,
+                    is_awaited: starts > MOST_SCATTER * ends,
+                    site,
+                    member,
+                })
             };
             let mut found: Vec<Candidate> =
                 members.iter().take(2 * MOST_CANDIDATES).filter_map(compare).collect();
@@ -198,8 +205,8 @@ impl<'a, 'b> Timing<'a, 'b> {
 
     /// Joins each site to its closest candidate. Returns how much the ends of true partners scatter.
     fn join_closest(&mut self, candidates: &[Candidate]) -> f64 {
-        let closest: Vec<Candidate> =
-            candidates.chunk_by(|a, b| a.site == b.site).map(|all| all[0]).collect();
+        let closest: Vec<&Candidate> =
+            candidates.chunk_by(|a, b| a.site == b.site).map(|all| &all[0]).collect();
         // A site whose partners were not traced has a closest rank too, so the best sites set the scale.
         let enough = closest.iter().map(|it| self.site(it.site).len()).max().unwrap_or(0).min(SCOUTS);
         let mut scatters: Vec<f64> =
@@ -228,8 +235,8 @@ impl<'a, 'b> Timing<'a, 'b> {
     }
 
     /// Returns whether the candidate is settled, by this call or before it.
-    fn join_if_one_group(&mut self, Candidate { site, member, .. }: Candidate, typical: f64) -> bool {
-        let Some(pairs) = self.pairs(site, member, end_together) else { return true };
+    fn join_if_one_group(&mut self, candidate: &Candidate, typical: f64) -> bool {
+        let &Candidate { site, member, ref pairs, .. } = candidate;
         let sets = pairs.iter().map(|&(a, b)| (self.matcher.set_of(a), self.matcher.set_of(b)));
         let apart: Vec<(usize, usize)> = sets.filter(|(a, b)| a != b).collect();
         if apart.is_empty() {
