@@ -43,6 +43,8 @@ fn healthy_jobs_are_matched_and_aligned_and_have_no_straggler() {
         ("--tensor 1 --stages 4 --replicas 1 --ranks-per-node 1", "timing", 1.0),
         // In one broadcast four ranks happen to end together, and are matched without the other two.
         ("--tensor 1 --stages 1 --replicas 6 --broadcast --staggered", "timing", 0.97),
+        // Groups that are taken for one must not move a node's clock.
+        ("--tensor 4 --stages 3 --replicas 1 --ranks-per-node 1 --seed 2", "timing", 0.9),
         ("--record calls --staggered --drift 300 --seed 3", "timing", 0.99),
         ("--record calls --end-spread 25000", "timing", 0.9),
         ("--record communicators --staggered --broadcast --end-spread 25000", "communicator", 1.0),

@@ -142,6 +142,15 @@ impl Clocks {
             !roster.kind(own).operation.is_some_and(|it| it.is_rooted())
                 && (ends_together || rough.frame(roster, own) != rough.frame(roster, other))
         };
+        // Two groups that run in step can be taken for one, so pairs that would move a clock wait for more.
+        let confirm = |pairs: &[(u32, u32)]| {
+            let agrees = |&&(own, other): &&(u32, u32)| {
+                rough.frame(roster, own) != rough.frame(roster, other)
+                    || rough.span(roster, own).end.abs_diff(rough.span(roster, other).end)
+                        <= SAME_CLOCK_NS as u64
+            };
+            2 * pairs.iter().filter(agrees).count() > pairs.len()
+        };
         let (mut is_set, mut is_used) = (vec![false; roster.nodes.len()], vec![false; collectives.len()]);
         for root in 0..roster.nodes.len() {
             if std::mem::replace(&mut is_set[root], true) {
@@ -160,9 +169,10 @@ impl Clocks {
                     }
                 }
                 let most = pending.values().map(Vec::len).max().unwrap_or(0);
-                let enough = if queue.is_empty() { ENOUGH_PAIRS.min(most) } else { ENOUGH_PAIRS };
+                let is_last_resort = queue.is_empty();
                 pending.retain(|&node, pairs| {
-                    if pairs.len() >= enough {
+                    if is_last_resort && pairs.len() == most || pairs.len() >= ENOUGH_PAIRS && confirm(pairs)
+                    {
                         self.set(roster, pairs);
                         is_set[node] = true;
                         queue.push_back(node);
