@@ -37,16 +37,19 @@ fn exact_share(sandbox: &Sandbox, truth: &JobTruth) -> f64 {
 fn healthy_jobs_are_matched_and_aligned_and_have_no_straggler() {
     for (flags, evidence, least_share) in [
         ("", "timing", 0.99),
-        // At some places two stages end in step, and timing takes their groups for one.
-        ("--tensor 4 --stages 3 --replicas 1 --ranks-per-node 3 --seed 2", "timing", 0.94),
+        // At some places two stages end in step.
+        ("--tensor 4 --stages 3 --replicas 1 --ranks-per-node 3 --seed 2", "timing", 0.99),
         // A stage's receive and send run back to back, and so end in step.
         ("--tensor 1 --stages 4 --replicas 1 --ranks-per-node 1", "timing", 1.0),
         // In one broadcast four ranks happen to end together, and are matched without the other two.
         ("--tensor 1 --stages 1 --replicas 6 --broadcast --staggered", "timing", 0.97),
-        // Groups that are taken for one must not move a node's clock.
-        ("--tensor 4 --stages 3 --replicas 1 --ranks-per-node 1 --seed 2", "timing", 0.9),
+        // The first rank of a stage runs in step with the node before it, and shares nothing with it.
+        ("--tensor 4 --stages 4 --replicas 1 --ranks-per-node 1 --seed 2", "timing", 0.99),
+        // The replicas share so few collectives that no one site shows their clocks' offset.
+        ("--tensor 2 --stages 4 --replicas 4 --ranks-per-node 2 --steps 4", "timing", 0.99),
+        ("--tensor 3 --stages 2 --replicas 3 --ranks-per-node 1 --steps 4 --seed 4", "timing", 0.99),
         ("--record calls --staggered --drift 300 --seed 3", "timing", 0.99),
-        ("--record calls --end-spread 25000", "timing", 0.9),
+        ("--record calls --end-spread 25000", "timing", 0.99),
         ("--record communicators --staggered --broadcast --end-spread 25000", "communicator", 1.0),
     ] {
         let (sandbox, truth) = simulate(flags);

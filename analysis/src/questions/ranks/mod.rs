@@ -11,6 +11,7 @@
 mod alignment;
 mod clocks;
 mod cover;
+mod ends;
 mod joined;
 mod matching;
 mod notices;

@@ -3,6 +3,7 @@
 //! The parts of a collective end together, so the differences of their ends follow a line, which is
 //! the offset and the drift. They also ran at one time, which bounds the error of that line.
 
+mod fit;
 mod search;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -142,15 +143,6 @@ impl Clocks {
             !roster.kind(own).operation.is_some_and(|it| it.is_rooted())
                 && (ends_together || rough.frame(roster, own) != rough.frame(roster, other))
         };
-        // Two groups that run in step can be taken for one, so pairs that would move a clock wait for more.
-        let confirm = |pairs: &[(u32, u32)]| {
-            let agrees = |&&(own, other): &&(u32, u32)| {
-                rough.frame(roster, own) != rough.frame(roster, other)
-                    || rough.span(roster, own).end.abs_diff(rough.span(roster, other).end)
-                        <= SAME_CLOCK_NS as u64
-            };
-            2 * pairs.iter().filter(agrees).count() > pairs.len()
-        };
         let (mut is_set, mut is_used) = (vec![false; roster.nodes.len()], vec![false; collectives.len()]);
         for root in 0..roster.nodes.len() {
             if std::mem::replace(&mut is_set[root], true) {
@@ -171,8 +163,7 @@ impl Clocks {
                 let most = pending.values().map(Vec::len).max().unwrap_or(0);
                 let is_last_resort = queue.is_empty();
                 pending.retain(|&node, pairs| {
-                    if is_last_resort && pairs.len() == most || pairs.len() >= ENOUGH_PAIRS && confirm(pairs)
-                    {
+                    if is_last_resort && pairs.len() == most || pairs.len() >= ENOUGH_PAIRS {
                         self.set(roster, pairs);
                         is_set[node] = true;
                         queue.push_back(node);

@@ -79,14 +79,24 @@ type Neighbour = (Option<NameId>, u32);
 /// Where a part ran, and its neighbours before and after.
 type Context = (PlaceId, [Neighbour; 2]);
 
-/// A part at either end of a trace lacks a neighbour. It takes that of a part that is like it otherwise.
-fn complete_edges(contexts: &mut [Context]) {
-    for (side, other) in [(0, 1), (1, 0)] {
-        let key = |(place, neighbours): &Context| (*place, neighbours[other], neighbours[side].1);
-        let whole = contexts.iter().filter(|context| context.1[side].0.is_some());
-        let known: FxHashMap<_, _> = whole.map(|context| (key(context), context.1[side].0)).collect();
-        for context in contexts.iter_mut().filter(|context| context.1[side].0.is_none()) {
-            context.1[side].0 = known.get(&key(context)).copied().flatten();
+/// A part at the start of a trace lacks a neighbour on `side`. It takes that of a part that is like
+/// it otherwise. Of several, the one that is followed longest by the same has its place in the step.
+fn complete_start(contexts: &mut [Context], side: usize) {
+    const MOST_COMPARED: usize = 256;
+    let key = |(place, neighbours): Context| (place, neighbours[1 - side], neighbours[side].1);
+    let mut known = FxHashMap::default();
+    for at in (0..contexts.len()).rev() {
+        let own = contexts[at];
+        let alike = |other: usize| {
+            let following = contexts[at + 1..].iter().zip(&contexts[other + 1..]);
+            following.take(MOST_COMPARED).take_while(|(a, b)| a == b).count()
+        };
+        let is_like =
+            |&other: &usize| contexts[other].1[side].0.is_some() && key(contexts[other]) == key(own);
+        let neighbour =
+            || contexts[(at..contexts.len()).filter(is_like).max_by_key(|&it| alike(it))?].1[side].0;
+        if own.1[side].0.is_none() {
+            contexts[at].1[side].0 = *known.entry(key(own)).or_insert_with(neighbour);
         }
     }
 }
@@ -109,7 +119,10 @@ impl Analysis {
         let mut contexts: Vec<Context> = (collectives.iter().zip(&before).zip(after))
             .map(|((&id, before), after)| (records.work[id].place, [before.0, after.0]))
             .collect();
-        complete_edges(&mut contexts);
+        for side in [0, 1] {
+            complete_start(&mut contexts, side);
+            contexts.reverse();
+        }
 
         let (mut kinds, mut kind_numbers, mut sites) =
             (Vec::new(), FxHashMap::default(), FxHashMap::default());
