@@ -73,10 +73,7 @@ impl Analysis {
         let shapes = || records.shapes.values().iter();
         let count_if = |applies: bool, count: u64| if applies { count } else { 0 };
         let counts = [
-            (
-                Topic::NoKernels,
-                u64::from(!has_kernels && !records.pending.iter().any(|it| &*it.kind == "kernel")),
-            ),
+            (Topic::NoKernels, u64::from(!has_kernels && !records.pending.iter().any(|it| it.is_kernel()))),
             (no_calls, u64::from(work > 0 && !has_calls)),
             (
                 Topic::WorkWithoutCall,

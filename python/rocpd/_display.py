@@ -73,8 +73,9 @@ def _findings(found: Overview) -> str:
         f"<b>{show_duration(one['at_stake_ns'])}</b>: {escape(one['finding'])} {escape(one['action'])}"
         for one in found["advice"][:TOP_ADVICE]
     ]
-    # The notices begin with the problems, which come first on their own.
-    items += map(escape, found["notices"][len(found["problems"]) :])
+    # The problems are notices too, and come first on their own.
+    problems = {one["message"] for one in found["problems"]}
+    items += [escape(notice) for notice in found["notices"] if notice not in problems]
     return f"<p>{lead}</p><ul>{''.join(f'<li>{item}</li>' for item in items)}</ul>"
 
 

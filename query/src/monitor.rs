@@ -59,7 +59,7 @@ impl Monitor {
         self.lock().clone()
     }
 
-    fn lock(&self) -> MutexGuard<'_, Progress> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Progress> {
         self.0.progress.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

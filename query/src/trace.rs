@@ -10,6 +10,7 @@ use rocpd_schema::{Recording, SchemaVersion, Table, records};
 use crate::excerpt::Excerpts;
 use crate::input::OpenFiles;
 use crate::input::{Source, sources};
+use crate::scan::Foresight;
 use crate::storage::{BaseTable, RowSet, Rows};
 use crate::timeline::Zone;
 use crate::{DerivedTable, Error, Input, Monitor, Result, Scan, TimeWindow, expand_inputs, in_order};
@@ -40,6 +41,7 @@ pub struct Trace {
     pub(crate) derived: Vec<Arc<dyn DerivedTable>>,
     pub(crate) notices: Vec<String>,
     pub(crate) options: OpenOptions,
+    pub(crate) foresight: Arc<Foresight>,
 }
 
 /// One recording of one input.
@@ -57,9 +59,8 @@ pub(crate) struct PartTable {
 
 impl Part {
     fn new(input: &Arc<Input>, index: usize) -> Self {
-        let recording = &input.recordings()[index];
         let table = |table| PartTable {
-            base: BaseTable::new(table, recording.stored(table).cloned()),
+            base: BaseTable::new(table, Arc::clone(&input.recordings), index),
             zones: OnceLock::new(),
         };
         Self { input: Arc::clone(input), index, tables: records::tables().map(table).collect() }
@@ -118,7 +119,15 @@ impl Trace {
         })?;
         check_distinct(&parts)?;
         notices.extend(newer_version_notice(&parts));
-        Ok(Self { parts: parts.into(), window: None, excerpts: None, derived: Vec::new(), notices, options })
+        Ok(Self {
+            parts: parts.into(),
+            window: None,
+            excerpts: None,
+            derived: Vec::new(),
+            notices,
+            options,
+            foresight: Arc::default(),
+        })
     }
 
     /// Starts reading a view or a table.

@@ -100,6 +100,29 @@ fn belongs_in_file(layout: Layout, old: usize, new: usize) -> bool {
 fn accounted(block: *mut u8, old: usize, new: usize) -> *mut u8 {
     if !block.is_null() {
         budget::account(old, new);
+        advise_huge_pages(block, new);
     }
     block
+}
+
+/// The buffers of a batch are freed and asked for again by the thousand. Left to itself, glibc gives
+/// their pages back each time.
+pub fn keep_freed_buffers() {
+    // SAFETY: the calls only set parameters of the allocator, under its lock.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 16 << 20);
+    }
+}
+
+/// A long array is filled from end to end, and a fault for each small page would cost as much as the filling.
+fn advise_huge_pages(block: *mut u8, size: usize) {
+    const WORTH_HUGE_PAGES: usize = 8 << 20;
+    if size >= WORTH_HUGE_PAGES && budget::allows_huge_pages() {
+        // The whole mapping is advised, as the system's allocator can only move one that is not split.
+        let before = block.addr() % LEAST_PAGE_BYTES;
+        // SAFETY: this advice changes no content, and fails harmlessly where the range is not mapped or aligned.
+        unsafe { libc::madvise(block.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE) };
+    }
 }

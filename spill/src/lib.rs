@@ -33,6 +33,7 @@ pub use files::{has_spilled_to_memory, take_failure};
 pub fn set_limit(bytes: u64) {
     let bytes = usize::try_from(bytes).unwrap_or(usize::MAX);
     files::use_directory(std::env::temp_dir());
+    allocator::keep_freed_buffers();
     trimmer::start();
     budget::set_limit(bytes);
 }

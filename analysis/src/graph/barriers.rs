@@ -15,8 +15,7 @@ impl Builder<'_> {
         for signal in barrier.signals.iter().flatten() {
             let signal = match *signal {
                 Packet::Work(work) => self.end_of(work),
-                Packet::Barrier(other) => self.graph.barrier_nodes[other]
-                    .map(|node| Tail { node, work: self.signalled_work.get(&node).copied() }),
+                Packet::Barrier(other) => self.graph.barrier_nodes[other].map(|node| self.signal_at(node)),
             };
             if let Some(signal) = signal {
                 self.follow(signal.node, Reason::Signal, deadline);

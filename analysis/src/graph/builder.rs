@@ -69,8 +69,8 @@ pub struct Builder<'a> {
     pub has_blind_spots: bool,
     /// The end of each thread's latest call.
     pub thread_tails: Vec<Option<NodeId>>,
-    /// For each record and barrier, the kernel or copy whose end its own signal stands for.
-    pub signalled_work: FxHashMap<NodeId, WorkId>,
+    /// For each record and barrier, the kernel or copy whose end its own signal stands for, in the order of the nodes.
+    pub signalled_work: Vec<(NodeId, WorkId)>,
     /// The stream's tail after each launch that has a stop event.
     pub stop_events: FxHashMap<CallId, Tail>,
     /// All kernels and copies in the order of their ends, once that has been needed.
@@ -96,7 +96,7 @@ pub fn build(program: &Program, span: Span) -> (Graph, Vec<Dependency>) {
         deliveries: deliveries(records),
         current_streams: vec![None; records.threads.len()],
         has_blind_spots: program.has_blind_spots(),
-        signalled_work: FxHashMap::default(),
+        signalled_work: Vec::new(),
         stop_events: FxHashMap::default(),
         work_by_end: Vec::new(),
         host_syncs: Vec::new(),
@@ -154,6 +154,15 @@ impl Builder<'_> {
 
     pub fn end_of(&self, work: WorkId) -> Option<Tail> {
         Some(Tail { node: self.graph.work_end(work)?, work: Some(work) })
+    }
+
+    /// The node of a record or a barrier, with the work that it signals.
+    pub fn signal_at(&self, node: NodeId) -> Tail {
+        /// Most waits are for a recent record.
+        const RECENT: usize = 16;
+        let (older, recent) = self.signalled_work.split_at(self.signalled_work.len().saturating_sub(RECENT));
+        let among = if recent.first().is_some_and(|it| it.0 <= node) { recent } else { older };
+        Tail { node, work: among.binary_search_by_key(&node, |it| it.0).ok().map(|at| among[at].1) }
     }
 
     /// The one that ends later.

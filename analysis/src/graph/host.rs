@@ -215,8 +215,7 @@ impl Builder<'_> {
         if self.records.role(record) != Role::Record {
             return self.stop_events.get(&record).copied();
         }
-        let node = self.graph.call_nodes[record]?;
-        Some(Tail { node, work: self.signalled_work.get(&node).copied() })
+        Some(self.signal_at(self.graph.call_nodes[record]?))
     }
 
     /// Of the kernels and copies in the graph so far, the last to end by `time`.

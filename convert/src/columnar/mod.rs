@@ -136,7 +136,7 @@ impl Container {
         staging: &Staging,
         path: impl Fn(&str) -> PathBuf,
     ) -> Result<Written> {
-        let mut written = Written::default();
+        let (trace, mut written) = (&trace.expecting_scans(tables), Written::default());
         for &table in tables {
             written.rows += match self {
                 Self::Parquet => {

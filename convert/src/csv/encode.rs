@@ -8,6 +8,8 @@ use std::ops::Range;
 use arrow_array::Array;
 use rocpd_query::{Cells, Texts, Value};
 
+use super::digits::push_integer;
+
 /// Makes a text from the values of some columns. It writes nothing for NULL.
 pub type Speller = dyn Fn(&[Value<'_>], &mut String) + Send + Sync;
 
@@ -137,12 +139,6 @@ pub fn end_line(out: &mut [u8]) {
     if let Some(last) = out.last_mut() {
         *last = b'\n';
     }
-}
-
-#[inline(always)]
-fn push_integer(number: i64, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-    out.push(b',');
 }
 
 impl Field<'_> {

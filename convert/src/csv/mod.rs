@@ -1,6 +1,7 @@
 //! CSV: the files of `rocpd convert -f csv`, and any table in the same dialect.
 
 mod agents;
+mod digits;
 mod encode;
 mod layout;
 mod trace_files;

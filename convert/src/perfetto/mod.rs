@@ -27,7 +27,7 @@ use self::block::{Encoded, Encoding};
 use self::ids::FirstIds;
 use self::layers::{Layer, Role};
 use self::parts::Parts;
-use self::pass::{Pass, Sink};
+use self::pass::{BegunScans, Pass, Sink};
 use self::tracks::Tracks;
 use self::windows::Windows;
 use crate::timeline::{OddTimes, Roster};
@@ -112,6 +112,7 @@ struct Export {
     first_ids: FirstIds,
     dependencies: Arrows,
     has_calls: bool,
+    begun: BegunScans,
 }
 
 impl Export {
@@ -119,9 +120,6 @@ impl Export {
         let (mut roster, layers) = (Roster::read(trace, options.naming.agent_index)?, Layer::all(options));
         let first_ids = FirstIds::of(trace);
         let mut dependencies = Arrows::starting_at(first_ids.flow);
-        if options.dependencies {
-            dependencies::add_arrows(trace, &mut dependencies)?;
-        }
         if options.align_clocks {
             let alignment = rocpd_analysis::Job::of(trace)
                 .keeping_no_graphs()
@@ -130,17 +128,22 @@ impl Export {
             alignment.waits().iter().for_each(|&[last, waiter]| dependencies.add_arrival(last, waiter));
             roster.alignment = Some(alignment.into());
         }
+        let begun = BegunScans::default();
+        if options.dependencies {
+            dependencies::add_arrows(trace, &mut dependencies, || begun.begin(trace, &roster, &layers))?;
+        }
         let mut has_calls = false;
         for layer in layers.iter().filter(|layer| layer.role == Role::Call) {
             has_calls = has_calls || trace.scan(layer.view).columns(&["id"]).batches()?.next().is_some();
         }
         let trace = rocpd_analysis::with_tables(trace.clone());
-        Ok(Self { trace, roster, layers, first_ids, dependencies, has_calls })
+        Ok(Self { trace, roster, layers, first_ids, dependencies, has_calls, begun })
     }
 
     fn run(&self, windows: &Windows, encoding: Encoding, sink: Sink<'_>) -> Result<Vec<String>> {
         let pass = Pass {
             trace: &self.trace,
+            begun: &self.begun,
             windows,
             encoding,
             tracks: Tracks::new(&self.roster, self.first_ids.track),

@@ -10,7 +10,8 @@ use crate::Result;
 /// Collects a column. A value of another type is converted, much as SQLite's affinity would.
 pub struct ColumnBuilder {
     values: Values,
-    null_rows: Vec<usize>,
+    /// Whether each row up to the last NULL has a value.
+    is_valid: BooleanBufferBuilder,
 }
 
 enum Values {
@@ -26,7 +27,7 @@ impl ColumnBuilder {
             Kind::Real => Values::Real(Vec::with_capacity(capacity)),
             Kind::Text => Values::Text(Vec::with_capacity(capacity), Box::default()),
         };
-        Self { values, null_rows: Vec::new() }
+        Self { values, is_valid: BooleanBufferBuilder::new(0) }
     }
 
     #[inline]
@@ -41,15 +42,40 @@ impl ColumnBuilder {
 
     #[inline]
     pub fn push_null(&mut self) {
-        fn pad<T: Default>(values: &mut Vec<T>) -> usize {
-            values.push(T::default());
-            values.len() - 1
+        self.push_nulls(1);
+    }
+
+    #[inline]
+    pub fn push_nulls(&mut self, count: usize) {
+        fn pad<T: Default + Clone>(values: &mut Vec<T>, count: usize) -> usize {
+            values.resize(values.len() + count, T::default());
+            values.len() - count
         }
-        self.null_rows.push(match &mut self.values {
-            Values::Integer(values) => pad(values),
-            Values::Real(values) => pad(values),
-            Values::Text(keys, _) => pad(keys),
-        });
+        let before = match &mut self.values {
+            Values::Integer(values) => pad(values, count),
+            Values::Real(values) => pad(values, count),
+            Values::Text(keys, _) => pad(keys, count),
+        };
+        if before > self.is_valid.len() {
+            self.is_valid.append_n(before - self.is_valid.len(), true);
+        }
+        self.is_valid.advance(count);
+    }
+
+    #[inline(always)]
+    pub fn extend_integers(&mut self, numbers: impl Iterator<Item = i64>) {
+        match &mut self.values {
+            Values::Integer(values) => values.extend(numbers),
+            _ => numbers.for_each(|number| self.push_integer(number)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn extend_texts<'a, R>(&mut self, rows: &[R], text: impl Fn(&R) -> &'a [u8]) {
+        match &mut self.values {
+            Values::Text(keys, dictionary) => dictionary.extend_keys(rows, text, keys),
+            _ => rows.iter().for_each(|row| self.push_text(text(row))),
+        }
     }
 
     #[inline(always)]
@@ -124,25 +150,20 @@ impl ColumnBuilder {
     }
 
     pub fn finish(self) -> Result<Column> {
-        let nulls = |rows: usize| {
-            (!self.null_rows.is_empty()).then(|| {
-                let mut valid = BooleanBufferBuilder::new(rows);
-                valid.append_n(rows, true);
-                self.null_rows.iter().for_each(|&row| valid.set_bit(row, false));
-                NullBuffer::new(valid.finish())
-            })
-        };
         fn array<T: ArrowPrimitiveType>(
             values: Vec<T::Native>,
-            nulls: impl Fn(usize) -> Option<NullBuffer>,
+            mut is_valid: BooleanBufferBuilder,
         ) -> PrimitiveArray<T> {
-            let nulls = nulls(values.len());
-            PrimitiveArray::new(values.into(), nulls)
+            let nulls = (!is_valid.is_empty()).then(|| {
+                is_valid.append_n(values.len() - is_valid.len(), true);
+                NullBuffer::new(is_valid.finish())
+            });
+            PrimitiveArray::new(values.into(), nulls.filter(|nulls| nulls.null_count() > 0))
         }
         Ok(match self.values {
-            Values::Integer(values) => Column::Integer(array(values, nulls)),
-            Values::Real(values) => Column::Real(array(values, nulls)),
-            Values::Text(keys, dictionary) => Column::Text(array(keys, nulls), dictionary.finish()?),
+            Values::Integer(values) => Column::Integer(array(values, self.is_valid)),
+            Values::Real(values) => Column::Real(array(values, self.is_valid)),
+            Values::Text(keys, dictionary) => Column::Text(array(keys, self.is_valid), dictionary.finish()?),
         })
     }
 }

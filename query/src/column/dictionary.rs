@@ -34,6 +34,20 @@ impl Dictionary {
         self.recent[place]
     }
 
+    /// Adds the [`key`](Self::key) of each row's text. Many columns have one throughout, which needs no search.
+    #[inline(always)]
+    pub fn extend_keys<'a, R>(&mut self, rows: &[R], text: impl Fn(&R) -> &'a [u8], keys: &mut Vec<i32>) {
+        let Some(first) = rows.first().map(&text) else { return };
+        let (before, mut alike) = (keys.len(), 1);
+        while alike < rows.len() && are_equal(text(&rows[alike]), first) {
+            alike += 1;
+        }
+        keys.resize(before + rows.len(), self.key(first));
+        for (key, row) in keys[before + alike..].iter_mut().zip(&rows[alike..]) {
+            *key = self.key(text(row));
+        }
+    }
+
     #[inline(never)]
     fn find_or_add(&mut self, text: &[u8]) -> i32 {
         let mut hash = FxBuildHasher.hash_one(text);

@@ -11,6 +11,7 @@ mod unpack;
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rocpd_schema::Recording;
@@ -46,7 +47,7 @@ pub struct Input {
     csv_files: Vec<PathBuf>,
     plain: Plain,
     geometry: Geometry,
-    recordings: Vec<Recording>,
+    pub(crate) recordings: Arc<[Recording]>,
 }
 
 /// A SQLite file, and the temporary directory that it lies in if it is a copy.
@@ -106,7 +107,13 @@ impl Input {
             return Self::read(import_legacy(&db, path)?, path);
         }
         let recordings = recordings.map_err(|problem| blame(foreign::by_tables(&db).unwrap_or(problem)))?;
-        Ok(Self { path: path.to_owned(), csv_files: Vec::new(), plain, geometry, recordings })
+        Ok(Self {
+            path: path.to_owned(),
+            csv_files: Vec::new(),
+            plain,
+            geometry,
+            recordings: recordings.into(),
+        })
     }
 
     /// The path that the user gave.

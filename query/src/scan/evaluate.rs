@@ -6,25 +6,28 @@ use arrow_array::Int64Array;
 use rocpd_schema::views::{Expr, Link};
 use rocpd_schema::{Kind, Table, Value};
 
+use super::foresight::Foresight;
 use super::group::Groups;
 use super::lookup::{Distinct, KeyIndexes};
 use super::operators;
 use crate::column::Column;
 use crate::storage::{Pages, RowSet, Rows};
 use crate::trace::Part;
-use crate::{Error, Monitor, Result};
+use crate::{Error, Monitor, Result, Trace};
 
 /// What the tasks of one scan of one recording share.
 pub struct Reading {
     pub part: Arc<Part>,
     pub monitor: Monitor,
     pub groups: Option<Groups>,
+    foresight: Arc<Foresight>,
     indexes: KeyIndexes,
 }
 
 impl Reading {
-    pub fn new(part: Arc<Part>, monitor: Monitor) -> Self {
-        Self { part, monitor, groups: None, indexes: KeyIndexes::default() }
+    pub fn new(part: Arc<Part>, trace: &Trace) -> Self {
+        let (monitor, foresight) = (trace.monitor().clone(), Arc::clone(&trace.foresight));
+        Self { part, monitor, foresight, groups: None, indexes: KeyIndexes::default() }
     }
 }
 
@@ -64,9 +67,20 @@ impl Evaluator {
         self.outputs.is_empty()
     }
 
+    /// The columns by which it finds rows of `table`.
+    pub fn keys_into(&self, table: &Table) -> Vec<&'static str> {
+        let own = self.links.iter().filter(|(link, _)| link.table == table).map(|(link, _)| link.column);
+        own.chain(self.links.iter().flat_map(|(_, target)| target.keys_into(table))).collect()
+    }
+
     /// One column for each expression.
     pub fn evaluate(&self, reading: &Reading, rows: &RowSet) -> Result<Rows> {
         reading.monitor.check()?;
+        if let (RowSet::Leaves(leaves), [only]) = (rows, &self.outputs[..])
+            && let Some(kept) = reading.foresight.take(&reading.part, self.table, leaves, only)
+        {
+            return Ok(kept);
+        }
         reading.part.input.with_pages(|pages| self.evaluate_in(reading, pages, rows))
     }
 
@@ -79,7 +93,7 @@ impl Evaluator {
             .map_err(|problem| part.input.blame(problem))?;
         let mut frame = Frame { evaluator: self, reading, stored, linked: Vec::new() };
         for (link, target) in &self.links {
-            let rowids = reading.indexes.rowids(part, link, frame.compute(&link.key)?.integers())?;
+            let rowids = reading.indexes.rowids(reading, link, frame.compute(&link.key)?.integers())?;
             let distinct = Distinct::of(&rowids);
             frame.linked.push(distinct.spread(target.evaluate_in(reading, pages, &distinct.rows())?.columns));
         }

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::{Array, Int64Array};
 use arrow_buffer::ScalarBuffer;
-use rocpd_schema::views::Link;
+use rocpd_schema::views::{Expr, Link};
 use rocpd_schema::{Kind, Value};
 
+use super::evaluate::{Evaluator, Reading};
 use crate::column::{Column, ColumnBuilder};
 use crate::storage::RowSet;
-use crate::trace::Part;
 use crate::{Result, in_order};
 
 /// Rowids that span up to this many times their number are ranked with a table, not by sorting.
@@ -59,6 +59,18 @@ fn rank(values: &[i64]) -> (Vec<i64>, Vec<u32>) {
     if values.iter().all(|&value| value == first) {
         return (vec![first], vec![0; values.len()]);
     }
+    if values.is_sorted() {
+        // Neighbours often share a key, as the arguments of a call do.
+        let (mut distinct, mut place, mut previous) = (vec![first; values.len()], 0, first);
+        let next = |&value: &i64| {
+            place += usize::from(value != std::mem::replace(&mut previous, value));
+            distinct[place] = value;
+            place as u32
+        };
+        let places = values.iter().map(next).collect();
+        distinct.truncate(place + 1);
+        return (distinct, places);
+    }
     let (low, high) =
         values.iter().fold((first, first), |(low, high), &value| (low.min(value), high.max(value)));
     if high.abs_diff(low) > DENSE_SPREAD * values.len() as u64 {
@@ -94,12 +106,13 @@ impl KeyIndex {
     /// Values of up to this many per chunk of the table are dense, which takes at most half the table's size.
     const DENSE_PER_CHUNK: usize = 1 << 17;
 
-    fn build(part: &Part, link: &Link) -> Result<Self> {
-        let (chunks, mut index) = (part.chunks(link.table)?, Self::default());
+    fn build(reading: &Reading, link: &Link) -> Result<Self> {
+        let (chunks, mut index) = (reading.part.chunks(link.table)?, Self::default());
+        let keys = Evaluator::new(link.table, vec![Expr::Column(link.column)]);
         let dense_limit = chunks.len() * Self::DENSE_PER_CHUNK;
         in_order(
             chunks,
-            |leaves| part.read(link.table, leaves, &[link.column]),
+            |leaves| keys.evaluate(reading, &RowSet::Leaves(leaves)),
             |rows| {
                 for (key, &rowid) in rows.columns[0].integers().iter().zip(rows.ids.values()) {
                     key.into_iter().for_each(|key| index.add(key, rowid, dense_limit));
@@ -146,11 +159,11 @@ pub struct KeyIndexes(Mutex<HashMap<(&'static str, &'static str), Arc<KeyIndex>>
 
 impl KeyIndexes {
     /// The rowid that `link` leads to for each key.
-    pub fn rowids(&self, part: &Part, link: &Link, keys: Int64Array) -> Result<Int64Array> {
-        if part.table(link.table)?.base.is_rowid(link.column) || keys.null_count() == keys.len() {
+    pub fn rowids(&self, reading: &Reading, link: &Link, keys: Int64Array) -> Result<Int64Array> {
+        if reading.part.table(link.table)?.base.is_rowid(link.column) || keys.null_count() == keys.len() {
             return Ok(keys);
         }
-        let index = self.index(part, link)?;
+        let index = self.index(reading, link)?;
         let mut rowids = ColumnBuilder::new(Kind::Integer, keys.len());
         if keys.null_count() > 0 || !rowids.try_extend(keys.values().iter().map(|&key| index.get(key))) {
             keys.iter().for_each(|key| {
@@ -160,13 +173,13 @@ impl KeyIndexes {
         Ok(rowids.finish()?.integers())
     }
 
-    fn index(&self, part: &Part, link: &Link) -> Result<Arc<KeyIndex>> {
+    fn index(&self, reading: &Reading, link: &Link) -> Result<Arc<KeyIndex>> {
         // Held while building, so that other tasks wait for the index rather than build their own.
         let mut indexes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(index) = indexes.get(&(link.table.name, link.column)) {
             return Ok(Arc::clone(index));
         }
-        let index = KeyIndex::build(part, link)?;
+        let index = KeyIndex::build(reading, link)?;
         Ok(Arc::clone(indexes.entry((link.table.name, link.column)).or_insert(Arc::new(index))))
     }
 }
@@ -184,6 +197,7 @@ mod tests {
         fn spreading_the_distinct_ids_gives_back_the_rowids(
             rowids in prop_oneof![
                 prop::collection::vec(prop::option::of(-9_i64..40), 0..30),
+                prop::collection::vec(prop::option::of(0_i64..9), 0..30).prop_map(|mut ids| { ids.sort(); ids }),
                 prop::collection::vec(prop::option::weighted(0.9, any::<i64>()), 0..30),
             ]
         ) {

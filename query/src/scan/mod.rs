@@ -9,6 +9,7 @@
 //! fetched by rowid when its turn comes, so memory does not grow with their number or width.
 
 mod evaluate;
+mod foresight;
 mod group;
 mod lookup;
 mod operators;
@@ -23,6 +24,7 @@ use arrow_array::{BooleanArray, Int64Array, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Schema, SchemaRef};
 use rocpd_schema::{Kind, Value};
 
+pub(crate) use self::foresight::Foresight;
 use crate::catalogue::Found;
 use crate::error::near_names;
 use crate::{Batches, Cells, DerivedTable, Error, Result, Trace, field, in_order};

@@ -1,12 +1,12 @@
 //! Cuts the scan of a view into tasks, and runs one.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::{Int64Array, RecordBatch};
 use arrow_schema::SchemaRef;
 use rocpd_schema::records::{CounterValue, Record};
 use rocpd_schema::views::{Expr, Source};
-use rocpd_schema::{Kind, Value};
+use rocpd_schema::{Kind, Table, Value};
 
 use super::evaluate::{Evaluator, Reading};
 use super::group::Groups;
@@ -15,9 +15,9 @@ use super::sort::{Key, Sorter};
 use super::{ROW_IDENTITY, Scan, Test};
 use crate::batch::assemble;
 use crate::column::Column;
-use crate::storage::RowSet;
+use crate::storage::{RowSet, Rows};
 use crate::trace::Part;
-use crate::{Result, RowKind, in_order};
+use crate::{Progress, Result, RowKind, in_order};
 
 /// Rows per batch, where the chunks of the base table do not decide it.
 const BATCH_ROWS: usize = 8192;
@@ -30,6 +30,8 @@ pub struct Plan<'a> {
     scan: &'a Scan,
     schema: SchemaRef,
     sources: Vec<SourcePlan>,
+    /// Its own, as several scans can be under way.
+    progress: Mutex<Progress>,
 }
 
 struct SourcePlan {
@@ -38,8 +40,10 @@ struct SourcePlan {
     selector: Evaluator,
     has_filter: bool,
     has_times: bool,
-    /// Gives every column but the row's identity.
+    /// Gives every column but the row's identity, and then `for_later`.
     output: Evaluator,
+    /// What later scans need of each row.
+    for_later: Vec<Expr>,
 }
 
 /// The scan of one recording.
@@ -99,14 +103,17 @@ impl<'a> Plan<'a> {
             let is_picked_by_id =
                 scan.trace.excerpts.is_some() && matches!(row_kind(source), RowKind::Kernel | RowKind::Copy);
             let selecting = selecting.chain(is_picked_by_id.then_some(Expr::Column("id")));
+            let selector = Evaluator::new(source.table, selecting.collect());
+            let is_large = |table: &Table| {
+                scan.trace.parts.iter().any(|part| part.chunks(table).is_ok_and(|chunks| chunks.len() > 1))
+            };
+            let reads_all = selector.is_empty() && !scan.sorted && source.group_by.is_empty();
+            let for_later = scan.trace.foresight.begin(source, |table| reads_all && is_large(table));
             let outputs = schema.fields().iter().filter_map(|field| expr(field.name()));
-            let (selector, output) = (
-                Evaluator::new(source.table, selecting.collect()),
-                Evaluator::new(source.table, outputs.collect()),
-            );
-            SourcePlan { source, selector, has_filter, has_times, output }
+            let output = Evaluator::new(source.table, outputs.chain(for_later.iter().cloned()).collect());
+            SourcePlan { source, selector, has_filter, has_times, output, for_later }
         };
-        Self { scan, sources: sources.iter().map(plan).collect(), schema }
+        Self { scan, sources: sources.iter().map(plan).collect(), schema, progress: Mutex::default() }
     }
 
     pub fn tasks(&self) -> Result<impl Iterator<Item = Result<Task>> + Send> {
@@ -114,13 +121,20 @@ impl<'a> Plan<'a> {
         let parts = if self.scan.sorted { trace.parts_by_guid() } else { trace.parts.to_vec() };
         let chunks: Vec<Vec<Chunk>> =
             parts.iter().map(|part| self.stored_chunks(part)).collect::<Result<_>>()?;
-        trace.monitor().begin(&self.scan.table, chunks.iter().map(|chunks| chunks.len() as u64).sum());
+        let total = chunks.iter().map(|chunks| chunks.len() as u64).sum();
+        self.report(|progress| *progress = Progress { task: self.scan.table.clone(), done: 0, total });
         let numbered =
             parts.into_iter().zip(chunks).enumerate().filter(|(_, (_, chunks))| !chunks.is_empty());
         Ok(numbered.flat_map(|(number, (part, chunks))| {
             self.part_tasks(number, part, chunks)
                 .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         }))
+    }
+
+    fn report(&self, change: impl FnOnce(&mut Progress)) {
+        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        change(&mut progress);
+        self.scan.trace.monitor().lock().clone_from(&progress);
     }
 
     /// The chunks of the base tables, less those that the window or a condition on the rowid rules out.
@@ -167,7 +181,7 @@ impl<'a> Plan<'a> {
 
     fn part_tasks(&self, number: usize, part: Arc<Part>, mut chunks: Vec<Chunk>) -> Result<Tasks<'_>> {
         let total_steps = chunks.len() as u64;
-        let mut reading = Reading::new(part, self.scan.trace.monitor().clone());
+        let mut reading = Reading::new(part, &self.scan.trace);
         if let [SourcePlan { source, .. }] = self.sources[..]
             && !source.group_by.is_empty()
         {
@@ -219,7 +233,7 @@ impl<'a> Plan<'a> {
             TaskRows::Unsorted(chunks) => self.fetch_in_order(part, &self.sorted_keys(part, &chunks)?)?,
             TaskRows::Sorted(keys) => self.fetch_in_order(part, &keys)?,
         };
-        self.scan.trace.monitor().advance(task.steps);
+        self.report(|progress| progress.done += task.steps);
         assemble(&self.schema, rows, columns)
     }
 
@@ -279,7 +293,15 @@ impl<'a> Plan<'a> {
 
     /// The number of rows in `chunk`, and their columns.
     fn fetch(&self, part: &PartScan, chunk: &Chunk) -> Result<(usize, Vec<Column>)> {
-        let mut rows = self.sources[chunk.source].output.evaluate(&part.reading, &chunk.rows)?;
+        let SourcePlan { source, output, for_later, .. } = &self.sources[chunk.source];
+        let mut rows = output.evaluate(&part.reading, &chunk.rows)?;
+        let notes = rows.columns.split_off(rows.columns.len() - for_later.len());
+        if let RowSet::Leaves(leaves) = &chunk.rows {
+            for (expr, column) in for_later.iter().zip(notes) {
+                let note = Rows { ids: rows.ids.clone(), columns: vec![column] };
+                self.scan.trace.foresight.keep(&part.reading.part, source.table, leaves, expr, note);
+            }
+        }
         if let Ok(place) = self.schema.index_of(ROW_IDENTITY) {
             let offset = ((part.number * self.sources.len() + chunk.source) as i64) << IDENTITY_SHIFT;
             rows.columns.insert(place, Column::Integer(rows.ids.unary(|rowid| rowid.wrapping_add(offset))));

@@ -84,6 +84,7 @@ pub struct LeafPage<'a> {
     pointers: &'a [[u8; 2]],
 }
 
+#[derive(Clone, Copy)]
 pub struct Cell<'a> {
     pub rowid: i64,
     pub size: usize,
@@ -117,17 +118,25 @@ impl<'a> LeafPage<'a> {
     /// The cell with this rowid, given that of the first. Rowids mostly have no gaps, so a guess comes first.
     #[inline(always)]
     pub fn find(&self, rowid: i64, first_id: i64) -> Result<Option<Cell<'a>>, InputProblem> {
+        let guess =
+            usize::try_from(rowid.wrapping_sub(first_id)).ok().and_then(|index| self.parse_cell(index));
+        match guess {
+            Some(cell) if cell.rowid == rowid => Ok(Some(cell)),
+            _ => self.search(rowid)?.map(|index| self.cell(index)).transpose(),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, rowid: i64) -> Result<Option<usize>, InputProblem> {
         let (mut low, mut high) = (0, self.len());
-        let mut probe = usize::try_from(rowid.saturating_sub(first_id)).unwrap_or(0);
         while low < high {
-            probe = probe.clamp(low, high - 1);
+            let probe = low.midpoint(high);
             let cell = self.cell(probe)?;
             match cell.rowid.cmp(&rowid) {
-                std::cmp::Ordering::Equal => return Ok(Some(cell)),
+                std::cmp::Ordering::Equal => return Ok(Some(probe)),
                 std::cmp::Ordering::Less => low = probe + 1,
                 std::cmp::Ordering::Greater => high = probe,
             }
-            probe = low.midpoint(high);
         }
         Ok(None)
     }

@@ -25,7 +25,7 @@ pub fn varint(bytes: &[u8]) -> Option<(u64, &[u8])> {
 }
 
 /// Where one value lies in a payload.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Slot {
     Null,
     Constant(u8),
@@ -47,8 +47,8 @@ pub enum Slot {
 /// The slots of the wanted columns in the rows that have one header.
 #[derive(Clone, Copy, Default)]
 pub struct Layout {
-    /// Where they begin in [`Layouts::slots`]. The default is that of a row of NULLs.
-    pub first_slot: u32,
+    /// The default, 0, is that of a row of NULLs.
+    pub number: u32,
     /// Where the last of their values ends.
     pub extent: u32,
 }
@@ -66,7 +66,9 @@ const REMEMBERED: usize = 64;
 pub struct Layouts {
     /// The places of the wanted columns in a row, ascending.
     positions: Vec<usize>,
-    pub slots: Vec<Slot>,
+    /// For each of those columns, its slot in each layout.
+    pub slots: Vec<Vec<Slot>>,
+    count: u32,
     /// By a hash of the header.
     known: Vec<(Header, Layout)>,
 }
@@ -74,7 +76,8 @@ pub struct Layouts {
 impl Layouts {
     pub fn new(positions: Vec<usize>) -> Self {
         Self {
-            slots: vec![Slot::Null; positions.len()],
+            slots: vec![vec![Slot::Null]; positions.len()],
+            count: 1,
             positions,
             known: vec![Default::default(); REMEMBERED],
         }
@@ -82,7 +85,7 @@ impl Layouts {
 
     /// Keeps memory bounded where headers hardly repeat. Earlier layouts are void after it.
     pub fn tidy(&mut self) {
-        if self.slots.len() > 16 * REMEMBERED * self.positions.len() {
+        if self.count as usize > 4 * REMEMBERED {
             *self = Self::new(std::mem::take(&mut self.positions));
         }
     }
@@ -94,8 +97,8 @@ impl Layouts {
             return self.parse(payload);
         };
         let (words, masks) = (bytes.as_chunks::<8>().0, MASK[32 - usize::from(size)..].as_chunks::<8>().0);
-        let header: Header =
-            std::array::from_fn(|at| u64::from_ne_bytes(words[at]) & u64::from_ne_bytes(masks[at]));
+        let word = |at: usize| u64::from_ne_bytes(words[at]) & u64::from_ne_bytes(masks[at]);
+        let header: Header = [word(0), word(1), word(2), word(3)];
         let folded =
             header[0] ^ header[1].rotate_left(4) ^ header[2].rotate_left(18) ^ header[3].rotate_left(22);
         let hash = folded.wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -112,8 +115,8 @@ impl Layouts {
     fn parse(&mut self, payload: &[u8]) -> Option<Layout> {
         let (size, after_size) = varint(payload)?;
         let mut types = payload.get(payload.len() - after_size.len()..usize::try_from(size).ok()?)?;
-        let (first_slot, mut offset, mut position) = (self.slots.len() as u32, u32::try_from(size).ok()?, 0);
-        for &wanted in &self.positions {
+        let (mut offset, mut position) = (u32::try_from(size).ok()?, 0);
+        for (&wanted, slots) in self.positions.iter().zip(&mut self.slots) {
             let mut slot = Slot::Absent;
             while position <= wanted && !types.is_empty() {
                 let serial_type;
@@ -134,8 +137,11 @@ impl Layouts {
                 offset = offset.checked_add(size)?;
                 position += 1;
             }
-            self.slots.push(slot);
+            // A header that failed to parse may have left one.
+            slots.truncate(self.count as usize);
+            slots.push(slot);
         }
-        Some(Layout { first_slot, extent: offset })
+        self.count += 1;
+        Some(Layout { number: self.count - 1, extent: offset })
     }
 }

@@ -5,7 +5,7 @@ use rusqlite::types::Value;
 
 use super::btree::Cell;
 use super::field::Field;
-use super::layout::{Layout, Layouts, Slot, varint};
+use super::layout::{Layouts, Slot, varint};
 use super::{Pages, damaged};
 use crate::InputProblem;
 use crate::column::ColumnBuilder;
@@ -27,46 +27,73 @@ pub struct RowDecoder<'a> {
     /// Sorted by position.
     pub wanted: Vec<Wanted<'a>>,
     layouts: Layouts,
+    /// Those that wait to be decoded.
+    rows: Vec<Row>,
+    has_missing_rows: bool,
 }
 
-/// A payload that reaches at least to its layout's extent.
-type Row<'a> = (&'a [u8], Layout);
+/// Pages are followed by so many bytes, so that any integer in them can be loaded as one word.
+pub const PADDING: usize = 8;
+
+/// A payload that reaches at least to its layout's extent. The default is a row of NULLs.
+#[derive(Clone, Copy, Default)]
+struct Row {
+    start: u32,
+    layout: u32,
+}
 
 impl<'a> RowDecoder<'a> {
     pub fn new(wanted: Vec<Wanted<'a>>) -> Self {
-        Self { layouts: Layouts::new(wanted.iter().map(|column| column.field.position).collect()), wanted }
+        let layouts = Layouts::new(wanted.iter().map(|column| column.field.position).collect());
+        Self { wanted, layouts, rows: Vec::new(), has_missing_rows: false }
     }
 
-    /// Adds a row for each cell, and one of NULLs for each `None`.
-    pub fn push(&mut self, cells: &[Option<Cell<'_>>], pages: &Pages<'_>) -> Result<(), InputProblem> {
+    /// Adds a cell of the page that ends at `page_end` in `bytes`. Those must stay until [`flush`](Self::flush).
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        cell: &Cell<'_>,
+        bytes: &[u8],
+        page_end: usize,
+        pages: &Pages<'_>,
+    ) -> Result<(), InputProblem> {
         if self.wanted.is_empty() {
             return Ok(());
         }
-        self.layouts.tidy();
-        let mut rows: Vec<Row<'_>> = Vec::with_capacity(cells.len());
-        for cell in cells {
-            let Some(cell) = cell else {
-                rows.push(Row::default());
-                continue;
-            };
-            let local = cell.local_size(pages.geometry.usable_size);
-            if local > cell.bytes.len() {
-                return Err(bad_row());
-            }
-            match self.layouts.of(cell.bytes).filter(|layout| layout.extent as usize <= local) {
-                Some(layout) => rows.push((cell.bytes, layout)),
-                None => {
-                    self.decode(&rows)?;
-                    rows.clear();
-                    self.push_spilled(cell, pages)?;
-                }
-            }
+        let local = cell.local_size(pages.geometry.usable_size);
+        if local > cell.bytes.len() {
+            return Err(bad_row());
         }
-        self.decode(&rows)
+        match self.layouts.of(cell.bytes).filter(|layout| layout.extent as usize <= local) {
+            Some(layout) => {
+                self.rows.push(Row { start: (page_end - cell.bytes.len()) as u32, layout: layout.number })
+            }
+            None => self.flush(bytes).and_then(|()| self.push_spilled(*cell, pages))?,
+        }
+        Ok(())
+    }
+
+    /// Adds a row of NULLs.
+    pub fn push_missing(&mut self) {
+        self.rows.push(Row::default());
+        self.has_missing_rows = true;
+    }
+
+    /// Decodes the rows that were added.
+    pub fn flush(&mut self, bytes: &[u8]) -> Result<(), InputProblem> {
+        for (wanted, slots) in
+            self.wanted.iter_mut().zip(&self.layouts.slots).filter(|_| !self.rows.is_empty())
+        {
+            wanted.extend(bytes, &self.rows, slots, &slots[usize::from(!self.has_missing_rows)..])?;
+        }
+        self.rows.clear();
+        self.has_missing_rows = false;
+        self.layouts.tidy();
+        Ok(())
     }
 
     #[cold]
-    fn push_spilled(&mut self, cell: &Cell<'_>, pages: &Pages<'_>) -> Result<(), InputProblem> {
+    fn push_spilled(&mut self, cell: Cell<'_>, pages: &Pages<'_>) -> Result<(), InputProblem> {
         let header_size =
             varint(cell.bytes).and_then(|(size, _)| usize::try_from(size).ok()).ok_or_else(bad_row)?;
         let header = cell.gather(pages, header_size.min(MOST_BYTES_PER_ROW))?;
@@ -81,44 +108,104 @@ impl<'a> RowDecoder<'a> {
                 "a row may have 64 MiB, and the rows of one batch 1 GiB".to_owned(),
             ));
         }
-        self.decode(&[(&cell.gather(pages, layout.extent as usize)?, layout)])
+        let mut payload = cell.gather(pages, layout.extent as usize)?;
+        payload.extend([0; PADDING]);
+        let mut columns = self.wanted.iter_mut().zip(&self.layouts.slots);
+        columns.try_for_each(|(wanted, slots)| wanted.push(&payload, slots[layout.number as usize]))
+    }
+}
+
+/// How to get a number's bits without a branch, wherever it lies and whether or not it takes any bytes.
+#[derive(Clone, Copy, Default)]
+struct IntegerSlot {
+    offset: u32,
+    shift: u32,
+    mask: i64,
+    constant: i64,
+}
+
+impl IntegerSlot {
+    fn of(slot: &Slot) -> Self {
+        match *slot {
+            Slot::Integer { offset, size } => {
+                Self { offset, shift: 64 - 8 * u32::from(size), mask: -1, constant: 0 }
+            }
+            Slot::Real { offset } => Self { offset, mask: -1, ..Self::default() },
+            Slot::Constant(number) => Self { constant: number.into(), ..Self::default() },
+            _ => Self::default(),
+        }
     }
 
-    fn decode(&mut self, rows: &[Row<'_>]) -> Result<(), InputProblem> {
-        for (column, wanted) in self.wanted.iter_mut().enumerate() {
-            let slots = &self.layouts.slots[column..];
-            let located =
-                || rows.iter().map(|&(payload, layout)| (payload, slots[layout.first_slot as usize]));
-            let are_all_integers = wanted.builder.try_extend(located().map(|(payload, slot)| match slot {
-                Slot::Integer { offset, size } => Some(integer(&payload[offset as usize..], size)),
-                Slot::Constant(number) => Some(number.into()),
-                _ => None,
-            }));
-            if are_all_integers {
-                continue;
-            }
-            for (payload, slot) in located() {
-                match slot {
-                    Slot::Text { offset, size } => {
-                        wanted.push_text(&payload[offset as usize..][..size as usize])?
-                    }
-                    Slot::Null => wanted.builder.push_null(),
-                    Slot::Integer { offset, size } => {
-                        wanted.builder.push_integer(integer(&payload[offset as usize..], size))
-                    }
-                    Slot::Constant(number) => wanted.builder.push_integer(number.into()),
-                    Slot::Real { offset } => wanted
-                        .push_real(f64::from_bits(integer(&payload[offset as usize..], 8).cast_unsigned()))?,
-                    Slot::Absent => wanted.push_default()?,
-                }
-            }
-        }
-        Ok(())
+    /// The shift drops the extra bytes and extends the sign.
+    #[inline(always)]
+    fn get(self, bytes: &[u8], start: u32) -> i64 {
+        let at = start as usize + self.offset as usize;
+        let word = bytes.get(at..at + PADDING).and_then(|word| word.try_into().ok()).unwrap_or_default();
+        i64::from_be_bytes(word) >> self.shift & self.mask | self.constant
     }
 }
 
 /// SQLite lets any column hold any value. One that ours could not give back as it is, is refused.
 impl Wanted<'_> {
+    /// `slots` has this column's for each layout, and `used` all those that `rows` can have.
+    #[inline(never)]
+    fn extend(
+        &mut self,
+        bytes: &[u8],
+        rows: &[Row],
+        slots: &[Slot],
+        used: &[Slot],
+    ) -> Result<(), InputProblem> {
+        let only = used.first().filter(|first| used.iter().all(|slot| slot == *first));
+        let (builder, takes_text) = (&mut self.builder, self.field.kind == Kind::Text);
+        match only {
+            Some(Slot::Null) => builder.push_nulls(rows.len()),
+            Some(&Slot::Constant(number)) => {
+                builder.extend_integers(std::iter::repeat_n(number.into(), rows.len()))
+            }
+            Some(slot @ Slot::Integer { .. }) => {
+                let slot = IntegerSlot::of(slot);
+                builder.extend_integers(rows.iter().map(move |&row| slot.get(bytes, row.start)));
+            }
+            _ if used.iter().all(|slot| matches!(slot, Slot::Integer { .. } | Slot::Constant(_))) => {
+                let slots: Vec<IntegerSlot> = slots.iter().map(IntegerSlot::of).collect();
+                builder.extend_integers(
+                    rows.iter().map(move |&row| slots[row.layout as usize].get(bytes, row.start)),
+                );
+            }
+            _ if takes_text && used.iter().all(|slot| matches!(slot, Slot::Text { .. })) => {
+                let place = |slot: &Slot| {
+                    if let Slot::Text { offset, size } = *slot { (offset, size) } else { (0, 0) }
+                };
+                let places: Vec<(u32, u32)> = slots.iter().map(place).collect();
+                let places = &places[..];
+                builder.extend_texts(rows, move |row| {
+                    let (offset, size) = places[row.layout as usize];
+                    &bytes[row.start as usize + offset as usize..][..size as usize]
+                });
+            }
+            _ => {
+                for row in rows {
+                    self.push(&bytes[row.start as usize..], slots[row.layout as usize])?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn push(&mut self, payload: &[u8], slot: Slot) -> Result<(), InputProblem> {
+        let word = || IntegerSlot::of(&slot).get(payload, 0);
+        match slot {
+            Slot::Text { offset, size } => self.push_text(&payload[offset as usize..][..size as usize])?,
+            Slot::Null => self.builder.push_null(),
+            Slot::Integer { .. } | Slot::Constant(_) => self.builder.push_integer(word()),
+            Slot::Real { .. } => self.push_real(f64::from_bits(word().cast_unsigned()))?,
+            Slot::Absent => self.push_default()?,
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     fn push_text(&mut self, text: &[u8]) -> Result<(), InputProblem> {
         if self.field.kind != Kind::Text {
@@ -155,16 +242,6 @@ impl Wanted<'_> {
         let (table, column) = (self.table.to_owned(), self.field.column.name.clone());
         InputProblem::WrongType { table, column, found, expected: self.field.kind }
     }
-}
-
-/// Loads eight bytes at once wherever there are that many; the shift drops the extra ones and extends the sign.
-#[inline(always)]
-fn integer(bytes: &[u8], size: u8) -> i64 {
-    #[cold]
-    fn padded(bytes: &[u8]) -> [u8; 8] {
-        std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
-    }
-    i64::from_be_bytes(bytes.first_chunk().copied().unwrap_or_else(|| padded(bytes))) >> (64 - 8 * size)
 }
 
 fn bad_row() -> InputProblem {

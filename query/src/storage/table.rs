@@ -1,24 +1,25 @@
 //! Reads chosen columns of chosen rows of one table.
 
+use std::cell::Cell;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use arrow_array::Int64Array;
-use arrow_buffer::ScalarBuffer;
-use rocpd_schema::{Kind, StoredTable, Table, Value};
+use arrow_buffer::{BooleanBuffer, ScalarBuffer};
+use rocpd_schema::{Kind, Recording, StoredTable, Table, Value};
 
 use super::Pages;
-use super::btree::{self, Cell, Leaf, LeafPage};
+use super::btree::{self, Leaf, LeafPage};
 use super::field::Field;
-use super::record::{RowDecoder, Wanted};
+use super::record::{PADDING, RowDecoder, Wanted};
 use crate::InputProblem;
 use crate::column::{Column, ColumnBuilder};
 use crate::search::gallop;
 
 /// Leaves of this many bytes make one task: some ten thousand rows, whose columns stay in the cache.
 const CHUNK_BYTES: usize = 1 << 20;
-/// How much is read and decoded at a time.
-const RUN_BYTES: usize = 128 << 10;
+/// How much is read and decoded at a time. No page is larger.
+const RUN_BYTES: usize = 64 << 10;
 
 /// Which rows to read.
 #[derive(Clone, Debug)]
@@ -41,14 +42,20 @@ pub struct Rows {
 #[derive(Debug)]
 pub struct BaseTable {
     pub table: &'static Table,
-    stored: Option<StoredTable>,
+    /// Those of its file, and which of them it is in. A copy of what they say would double the memory of a small file.
+    recordings: Arc<[Recording]>,
+    recording: usize,
     leaves: OnceLock<Vec<Leaf>>,
     fields: OnceLock<Vec<Field>>,
 }
 
 impl BaseTable {
-    pub fn new(table: &'static Table, stored: Option<StoredTable>) -> Self {
-        Self { table, stored, leaves: OnceLock::new(), fields: OnceLock::new() }
+    pub fn new(table: &'static Table, recordings: Arc<[Recording]>, recording: usize) -> Self {
+        Self { table, recordings, recording, leaves: OnceLock::new(), fields: OnceLock::new() }
+    }
+
+    fn stored(&self) -> Option<&StoredTable> {
+        self.recordings[self.recording].stored(self.table)
     }
 
     fn kind(&self, name: &str) -> Kind {
@@ -58,8 +65,11 @@ impl BaseTable {
     /// The columns that take a place in a row, in that order.
     fn fields(&self) -> &[Field] {
         self.fields.get_or_init(|| {
-            let columns =
-                self.stored.iter().flat_map(|stored| &stored.columns).filter(|column| !column.is_virtual);
+            let columns = self
+                .stored()
+                .into_iter()
+                .flat_map(|stored| &stored.columns)
+                .filter(|column| !column.is_virtual);
             columns
                 .zip(0..)
                 .map(|(column, position)| Field::new(column, position, self.kind(&column.name)))
@@ -72,7 +82,7 @@ impl BaseTable {
     }
 
     fn leaves(&self, pages: &Pages<'_>) -> Result<&[Leaf], InputProblem> {
-        let Some(stored) = &self.stored else { return Ok(&[]) };
+        let Some(stored) = self.stored() else { return Ok(&[]) };
         if let Some(leaves) = self.leaves.get() {
             return Ok(leaves);
         }
@@ -105,8 +115,7 @@ impl BaseTable {
             RowSet::Leaves(range) => range.len() * pages.geometry.page_size / 64,
             RowSet::Ids(ids) | RowSet::IdsAndNull(ids) => ids.len() + 1,
         };
-        let (table, columns) =
-            self.stored.as_ref().map_or(("", &[][..]), |stored| (&stored.name, &stored.columns));
+        let (table, columns) = self.stored().map_or(("", &[][..]), |stored| (&stored.name, &stored.columns));
         if let Some(computed) =
             columns.iter().find(|column| column.is_virtual && names.contains(&&*column.name))
         {
@@ -121,21 +130,13 @@ impl BaseTable {
             .filter(|field| !field.column.is_rowid && names.contains(&&*field.column.name));
         let wanted =
             fields.map(|field| Wanted { field, table, builder: ColumnBuilder::new(field.kind, capacity) });
-        let mut reader = Reader {
-            pages,
-            decoder: RowDecoder::new(wanted.collect()),
-            ids: ColumnBuilder::new(Kind::Integer, capacity),
-        };
-        match rows {
-            RowSet::Leaves(range) => reader.read_all(&leaves[range.clone()])?,
-            RowSet::Ids(ids) => reader.read_some(leaves, ids)?,
-            RowSet::IdsAndNull(ids) => {
-                reader.read_some(leaves, ids)?;
-                reader.push(&[None])?;
-            }
-        }
+        let mut reader = Reader { pages, decoder: RowDecoder::new(wanted.collect()) };
+        let ids = Column::Integer(match rows {
+            RowSet::Leaves(range) => reader.read_all(&leaves[range.clone()], capacity)?,
+            RowSet::Ids(ids) => reader.read_some(leaves, ids, false)?,
+            RowSet::IdsAndNull(ids) => reader.read_some(leaves, ids, true)?,
+        });
         let too_large = |error: crate::Error| InputProblem::TooLarge(error.to_string());
-        let ids = reader.ids.finish().map_err(too_large)?;
         let mut built = Vec::new();
         for wanted in reader.decoder.wanted {
             built.push((wanted.field.column.name.as_str(), wanted.builder.finish().map_err(too_large)?));
@@ -152,66 +153,85 @@ impl BaseTable {
 struct Reader<'a> {
     pages: &'a Pages<'a>,
     decoder: RowDecoder<'a>,
-    ids: ColumnBuilder,
 }
 
-impl Reader<'_> {
-    /// Adds a row for each cell, and one of NULLs for each `None`.
-    fn push(&mut self, cells: &[Option<Cell<'_>>]) -> Result<(), InputProblem> {
-        let ids = || cells.iter().map(|cell| cell.as_ref().map(|cell| cell.rowid));
-        if !self.ids.try_extend(ids()) {
-            ids().for_each(|id| self.ids.push(id.map_or(Value::Null, Value::Integer)));
-        }
-        self.decoder.push(cells, self.pages)
-    }
-
-    fn read_all(&mut self, leaves: &[Leaf]) -> Result<(), InputProblem> {
-        let mut previous = None;
-        self.visit(leaves, |leaf, page, cells| {
+impl<'a> Reader<'a> {
+    /// Returns the rowids.
+    fn read_all(&mut self, leaves: &[Leaf], capacity: usize) -> Result<Int64Array, InputProblem> {
+        let (mut ids, pages) = (Vec::with_capacity(capacity), self.pages);
+        self.visit(leaves, |decoder, leaf, page, bytes, page_end| {
+            let mut previous = ids.last().copied();
             for index in 0..page.len() {
                 let cell = page.cell(index)?;
                 if previous >= Some(cell.rowid) || cell.rowid > leaf.last_id {
                     return Err(btree::out_of_order());
                 }
                 previous = Some(cell.rowid);
-                cells.push(Some(cell));
-            }
-            Ok(())
-        })
-    }
-
-    fn read_some(&mut self, leaves: &[Leaf], mut ids: &[i64]) -> Result<(), InputProblem> {
-        let mut needed: Vec<Leaf> = Vec::new();
-        let mut ahead = leaves;
-        for &id in ids {
-            if needed.last().is_none_or(|leaf| leaf.last_id < id) {
-                ahead = &ahead[gallop(ahead, |leaf| leaf.last_id < id)..];
-                needed.extend(ahead.first());
-            }
-        }
-        self.visit(&needed, |leaf, page, cells| {
-            let first_id = if page.len() > 0 { page.cell(0)?.rowid } else { 0 };
-            while let Some((&id, later)) = ids.split_first().filter(|(id, _)| **id <= leaf.last_id) {
-                cells.push(page.find(id, first_id)?);
-                ids = later;
+                ids.push(cell.rowid);
+                decoder.push(&cell, bytes, page_end, pages)?;
             }
             Ok(())
         })?;
-        self.push(&ids.iter().map(|_| None).collect::<Vec<_>>())
+        Ok(ids.into())
     }
 
-    /// Adds the cells that `choose` picks from each leaf's page, reading neighbours in the file together.
+    /// Returns the rowids, with NULL for those that the table lacks.
+    fn read_some(
+        &mut self,
+        leaves: &[Leaf],
+        ids: &ScalarBuffer<i64>,
+        adds_null: bool,
+    ) -> Result<Int64Array, InputProblem> {
+        let mut needed: Vec<Leaf> = Vec::new();
+        let (mut ahead, mut later) = (leaves, &ids[..]);
+        while let Some(&id) = later.first() {
+            ahead = &ahead[gallop(ahead, |leaf| leaf.last_id < id)..];
+            let Some(&leaf) = ahead.first() else { break };
+            needed.push(leaf);
+            later = &later[gallop(later, |&id| id <= leaf.last_id)..];
+        }
+        let (mut missing, mut done, pages) = (Vec::new(), 0, self.pages);
+        self.visit(&needed, |decoder, leaf, page, bytes, page_end| {
+            let first_id = if page.len() > 0 { page.cell(0)?.rowid } else { 0 };
+            let mut row = done;
+            while let Some(&id) = ids.get(row).filter(|&&id| id <= leaf.last_id) {
+                match page.find(id, first_id)? {
+                    Some(cell) => decoder.push(&cell, bytes, page_end, pages)?,
+                    None => {
+                        missing.push(row);
+                        decoder.push_missing();
+                    }
+                }
+                row += 1;
+            }
+            done = row;
+            Ok(())
+        })?;
+        let rows = ids.len() + usize::from(adds_null);
+        missing.extend((done..rows).inspect(|_| self.decoder.push_missing()));
+        self.decoder.flush(&[])?;
+        if missing.is_empty() {
+            return Ok(Int64Array::new(ids.clone(), None));
+        }
+        let mut missing = missing.into_iter().peekable();
+        let is_found = BooleanBuffer::collect_bool(rows, |row| missing.next_if_eq(&row).is_none());
+        let values = ids.iter().copied().chain(adds_null.then_some(0));
+        Ok(Int64Array::new(values.collect(), Some(is_found.into())))
+    }
+
+    /// Has `choose` give the decoder cells of each leaf's page, which ends at the given place in the given
+    /// bytes. Neighbours in the file are read together.
     fn visit(
         &mut self,
         leaves: &[Leaf],
-        mut choose: impl for<'p> FnMut(
-            &Leaf,
-            LeafPage<'p>,
-            &mut Vec<Option<Cell<'p>>>,
-        ) -> Result<(), InputProblem>,
+        mut choose: impl FnMut(&mut RowDecoder<'a>, &Leaf, LeafPage<'_>, &[u8], usize) -> Result<(), InputProblem>,
     ) -> Result<(), InputProblem> {
-        let page_size = self.pages.geometry.page_size;
-        let mut buffer = vec![0; RUN_BYTES.min(leaves.len() * page_size)];
+        thread_local! {
+            /// A new one for each read would have to be cleared.
+            static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+        }
+        let (page_size, mut buffer) = (self.pages.geometry.page_size, BUFFER.take());
+        buffer.resize(buffer.len().max(RUN_BYTES.min(leaves.len() * page_size) + PADDING), 0);
         for leaves in leaves.chunks(RUN_BYTES / page_size) {
             let mut unfilled = &mut buffer[..];
             for run in leaves.chunk_by(|a, b| a.page.checked_add(1) == Some(b.page)) {
@@ -219,12 +239,12 @@ impl Reader<'_> {
                 (filled, unfilled) = unfilled.split_at_mut(run.len() * page_size);
                 self.pages.read(run[0].page, filled)?;
             }
-            let mut cells = Vec::with_capacity(leaves.len() * page_size / 64);
-            for (leaf, page) in leaves.iter().zip(buffer.chunks_exact(page_size)) {
-                choose(leaf, LeafPage::parse(page)?, &mut cells)?;
+            for ((leaf, page), number) in leaves.iter().zip(buffer.chunks_exact(page_size)).zip(1..) {
+                choose(&mut self.decoder, leaf, LeafPage::parse(page)?, &buffer, number * page_size)?;
             }
-            self.push(&cells)?;
+            self.decoder.flush(&buffer)?;
         }
+        BUFFER.set(buffer);
         Ok(())
     }
 }

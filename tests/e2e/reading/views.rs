@@ -241,3 +241,22 @@ fn the_sample_traces_are_what_the_builder_makes() {
         }
     }
 }
+
+#[test]
+fn what_one_scan_leaves_to_the_next_changes_no_row() {
+    let sandbox = Sandbox::new();
+    // The regions fill several chunks. The lower limit has room for the notes on some of them.
+    rocpd_tests::Simulation::with("--steps 120").write(&sandbox.path("long.db"));
+    let rows = |trace: &Trace| {
+        ["regions", "markers", "args"]
+            .map(|view| rows_of_scan(trace.scan(view).columns(&["event_id", "start"])))
+    };
+    let expected = rows(&Trace::open([sandbox.path("long.db")]).unwrap());
+    assert!(expected[0].len() > 15_000 && expected[1].len() >= 120);
+    for limit in [1 << 30, 8 << 20] {
+        let mut options = rocpd_query::OpenOptions::default();
+        options.memory_limit = limit;
+        let trace = Trace::open_with([sandbox.path("long.db")], options).unwrap();
+        assert!(rows(&trace.expecting_scans(&["regions", "markers", "args"])) == expected, "{limit}");
+    }
+}

@@ -40,7 +40,10 @@ pub struct Program {
 
 impl Program {
     pub fn read(recording: &Trace) -> Result<Self> {
-        let mut records = Records::load(recording)?;
+        Self::of(recording, Records::load(recording)?)
+    }
+
+    pub fn of(recording: &Trace, mut records: Records) -> Result<Self> {
         recording.monitor().begin("linking", 1);
         calls::keep_one_level(&mut records);
         let traced_calls = records.calls.len();

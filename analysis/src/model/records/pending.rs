@@ -27,6 +27,10 @@ impl Pending {
         &*self.kind == "call"
     }
 
+    pub fn is_kernel(&self) -> bool {
+        &*self.kind == "kernel"
+    }
+
     pub fn is_barrier(&self) -> bool {
         &*self.kind == "barrier"
     }

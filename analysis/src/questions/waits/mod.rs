@@ -12,6 +12,7 @@ use crate::analysis::only_guid;
 use crate::graph::Reason;
 use crate::ids::*;
 use crate::model::program::{Dependency, Program};
+use crate::model::records::Records;
 use crate::model::vocabulary::is_stream_wait;
 use crate::time::add;
 use crate::{Analysis, Evidence, Result, WaitKind};
@@ -90,17 +91,21 @@ impl WaitTotal {
 
 /// The links of a trace that has one recording. It builds no graph, and reads little if there are no waits.
 pub fn links(recording: &Trace) -> Result<Vec<Link>> {
+    links_with(recording, || ())
+}
+
+/// As [`links`]. `on_read` is called if the records have been read, when all cores but one fall idle.
+#[doc(hidden)]
+pub fn links_with(recording: &Trace, on_read: impl FnOnce()) -> Result<Vec<Link>> {
     only_guid(recording)?;
     let may_have_waits = recording.scan("rocpd_string").keep_text("string", is_stream_wait).count()? > 0
         || recording.scan("ext_barrier_dependency").count()? > 0;
     if !may_have_waits {
         return Ok(Vec::new());
     }
-    let program = Program::read(recording)?;
-    let links = links_of(&program);
-    // Giving its pages back takes as long as a pass over it, and the caller need not wait for that.
-    rayon::spawn(move || drop(program));
-    Ok(links)
+    let records = Records::load(recording)?;
+    on_read();
+    Ok(links_of(&Program::of(recording, records)?))
 }
 
 fn links_of(program: &Program) -> Vec<Link> {

@@ -32,6 +32,22 @@ fn push_packed(values: impl Iterator<Item = u64>, width: u32, out: &mut Vec<u8>)
     out.extend_from_slice(&word.to_le_bytes()[..used.div_ceil(8) as usize]);
 }
 
+/// As [`push_packed`]. Narrow values are first joined in pairs, and those again, which takes no branches.
+#[inline]
+fn push_miniblock(values: &mut [i64; MINIBLOCK], mut width: u32, out: &mut Vec<u8>) {
+    let mut count = MINIBLOCK;
+    while (1..=32).contains(&width) {
+        count /= 2;
+        for at in 0..count {
+            values[at] = values[2 * at] | values[2 * at + 1] << width;
+        }
+        width *= 2;
+    }
+    if width > 0 {
+        push_packed(values[..count].iter().map(|value| value.cast_unsigned()), width, out);
+    }
+}
+
 /// `DELTA_BINARY_PACKED`: the first value, then for each block its least step and, in as few bits
 /// as they need, how much larger each step is.
 pub fn push_deltas(values: &[i64], out: &mut Vec<u8>) {
@@ -50,11 +66,12 @@ pub fn push_deltas(values: &[i64], out: &mut Vec<u8>) {
         push_zigzag(least, out);
         let widths_at = out.len();
         out.extend_from_slice(&[0; BLOCK / MINIBLOCK]);
-        for (part, steps) in steps.chunks_exact(MINIBLOCK).enumerate().filter(|_| !is_even) {
-            let excesses = || steps.iter().map(|step| step.wrapping_sub(least).cast_unsigned());
-            let width = 64 - excesses().fold(0, |bits, excess| bits | excess).leading_zeros();
+        for (part, steps) in steps.as_chunks_mut::<MINIBLOCK>().0.iter_mut().enumerate().filter(|_| !is_even)
+        {
+            steps.iter_mut().for_each(|step| *step = step.wrapping_sub(least));
+            let width = 64 - steps.iter().fold(0, |bits, excess| bits | excess).leading_zeros();
             out[widths_at + part] = width as u8;
-            push_packed(excesses(), width, out);
+            push_miniblock(steps, width, out);
         }
     }
 }

@@ -48,7 +48,7 @@ fn integers(numbers: &Int64Array) -> Result<Content> {
     let present =
         if numbers.null_count() > 0 { numbers.iter().flatten().collect() } else { numbers.values().clone() };
     let bounds = match present.first() {
-        Some(&first) if present.iter().fold(0, |differing, number| differing | number ^ first) == 0 => {
+        Some(&first) if present[1..] == present[..present.len() - 1] => {
             push_constant_deltas(first, present.len(), &mut page);
             Some((first, first))
         }

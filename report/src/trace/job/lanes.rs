@@ -92,14 +92,14 @@ impl<'a> Lanes<'a> {
         for batch in tables.scan("collectives").batches()? {
             let batch = batch?;
             let (guids, waits) = (batch.texts("guid")?, batch.integers("wait_ns")?);
-            let (starts, ends) = (batch.integers("start")?, batch.integers("end")?);
+            let (starts, ends, came_last) =
+                (batch.integers("start")?, batch.integers("end")?, batch.integers("came_last")?);
             let ids = batch.integers("gpu")?.iter().zip(batch.integers("collective_id")?);
             for (row, (gpu, collective)) in ids.enumerate() {
                 let Some(member) = self.lineup.member(guids.get(row), gpu) else { continue };
-                if let Some(collective) = collective {
-                    let arrival = (self.alignment.align(member.place, starts.value(row)), &*member.label);
-                    let last = self.last_arrivals.entry(collective).or_insert(arrival);
-                    *last = arrival.max(*last);
+                if let Some(collective) = collective.filter(|_| came_last.value(row) == 1) {
+                    let arrival = self.alignment.align(member.place, starts.value(row));
+                    self.last_arrivals.insert(collective, (arrival, &member.label));
                 }
                 if members.iter().any(|it| it.seat == member.seat) {
                     let part = Part { collective, wait_ns: waits.value(row) };
