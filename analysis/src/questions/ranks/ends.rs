@@ -39,6 +39,13 @@ impl Ends {
         from as usize + self.list[from as usize..to as usize].partition_point(|end| end.time < time)
     }
 
+    /// The mean of the gaps around the end at `place`. One gap alone can be that of two parts back to back.
+    #[inline]
+    pub fn gap_around(&self, place: usize) -> i64 {
+        let (first, last) = (place.saturating_sub(3), (place + 2).min(self.list.len() - 1));
+        self.list[last].time.saturating_sub(self.list[first].time) / (last - first).max(1) as i64
+    }
+
     /// All of them, the nearest to `time` first.
     #[inline]
     pub fn around(&self, time: i64) -> impl Iterator<Item = End> {

@@ -4,12 +4,12 @@
 //! alone, and can fit worse than a long one whose ranks merely run in step. But all the true fits
 //! between two sets of linked nodes give one offset, so fits that agree count as one long fit.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::fit::{Fit, Fitter, Misfit, Shift};
+use super::fit::{ALIKE, Fit, Fitter, Misfit, Shift};
 use super::{Clocks, SAME_CLOCK_NS};
 use crate::questions::ranks::roster::Roster;
 use crate::questions::ranks::sets::Sets;
@@ -19,8 +19,8 @@ const LEAST_TRIES: usize = 512;
 const TRIES_PER_NODE: usize = 8;
 /// It does not follow the number of cores, as the result would then.
 const TRIES_AT_ONCE: usize = 4;
-/// Links whose scores are within this factor are about as sure.
-const ALIKE: f64 = 1.75;
+/// Links whose scores are within this factor are made together. The others wait, as larger frames pool more fits.
+const ONE_ROUND: f64 = 1.15;
 /// How many fits with the next higher offsets, and with the next lower, can support one.
 const MOST_SUPPORTERS: usize = 32;
 
@@ -73,9 +73,9 @@ impl Clocks {
         let (mut tree, mut linked) = (vec![Vec::new(); roster.nodes.len()], Sets::new(roster.nodes.len()));
         let mut bound = 0.0_f64;
         while let links @ [(best, _), ..] = &clocks.links(roster, &fits)[..] {
-            bound = bound.max(ALIKE * best);
+            bound = bound.max(ONE_ROUND * best);
             for &(_, shift) in links.iter().take_while(|it| it.0 <= bound) {
-                let pairs = fitter.pairs(shift);
+                let pairs = fitter.pairs(fitter.best_supported(shift));
                 let (own, other) = (roster.node(pairs[0].0), roster.node(pairs[0].1));
                 if linked.join(own, other) {
                     tree[own].push(pairs.iter().map(|&(own, other)| (other, own)).collect());
@@ -92,14 +92,18 @@ impl Clocks {
         let count = fitter.nodes.len();
         let try_pair = |node: usize, other: usize, bound: f64| {
             let fits = fitter.fits(node, other, bound);
-            let score = self.links(fitter.roster, &fits).first().map(|it| it.0).filter(|&it| it <= bound);
-            Some((score?, (node, other), fits))
+            Some((self.links(fitter.roster, &fits).first()?.0, (node, other), fits))
         };
         let mut found: Vec<_> =
             (1..count).into_par_iter().filter_map(|node| try_pair(node, node - 1, f64::MAX)).collect();
         found.sort_by(|a, b| a.0.total_cmp(&b.0));
-        // Some neighbours share a collective, and they show how well true fits score.
+        // Some neighbours share a collective, and they show how well true fits score. But a neighbour
+        // can fit nearly as well by running in step, and another node far better.
         let good = found.get(found.len() / 4).map_or(f64::MAX, |it| ALIKE * it.0);
+        let near = (2..count).flat_map(|distance| (distance..count).map(move |node| (node, node - distance)));
+        let further: BTreeSet<_> = near.take(LEAST_TRIES).chain((2..count).map(|node| (node, 0))).collect();
+        found.par_extend(further.into_par_iter().filter_map(|(node, other)| try_pair(node, other, good)));
+        let good = found.iter().map(|it| ALIKE * ALIKE * it.0).fold(good, f64::min);
         let mut linked = Sets::new(count);
         found.iter().filter(|it| it.0 <= good).for_each(|it| _ = linked.join(it.1.0, it.1.1));
         // Where one stage of a pipeline ends and the next begins, the partner is some nodes back. One node

@@ -32,6 +32,7 @@ pub struct Candidate {
     pub scatter: f64,
     /// The logarithm of how much shorter and steadier the site's parts are without their waits for this rank.
     pub explains: f64,
+    pub crosses_nodes: bool,
 }
 
 impl Timing<'_, '_> {
@@ -63,12 +64,14 @@ impl Timing<'_, '_> {
                 let spans = || pairs.iter().map(|&(a, b)| (self.matcher.span(a), self.matcher.span(b)));
                 let explains = scatter(spans().map(|(own, _)| own.duration())).max(EXACT_NS)
                     / scatter(spans().map(|(a, b)| a.end - a.start.max(b.start))).max(EXACT_NS);
+                let crosses_nodes = roster.node(pairs[0].0) != roster.node(pairs[0].1);
                 let scatter = scatter(spans().map(|(a, b)| a.end - b.end));
                 Some(Candidate {
                     partner: self.partner(site, &pairs),
                     pairs,
                     scatter,
                     explains: explains.ln(),
+                    crosses_nodes,
                 })
             };
             let mut found: Vec<Candidate> =

@@ -36,6 +36,19 @@ const EXACT_NS: f64 = 500.0;
 /// The closest rank is a partner unless it scatters this many times as much as the best sites do.
 const MOST_SCATTER: f64 = 4.0;
 
+/// How much the ends of true partners scatter. A network can add to it.
+#[derive(Clone, Copy)]
+struct Typical {
+    within_node: f64,
+    across_nodes: f64,
+}
+
+impl Typical {
+    fn given(self, crosses_nodes: bool) -> f64 {
+        if crosses_nodes { self.across_nodes } else { self.within_node }
+    }
+}
+
 struct Timing<'a, 'b> {
     matcher: &'a mut Matcher<'b>,
     /// For each member.
@@ -97,19 +110,25 @@ impl<'a, 'b> Timing<'a, 'b> {
         &self.matcher.roster.sites[site as usize]
     }
 
-    /// Joins each site to its closest candidate. Returns how much the ends of true partners scatter.
-    fn join_closest<'c>(&mut self, candidates: &'c [Candidate]) -> f64 {
+    /// A site whose partners were not traced has a closest rank too, so the best sites set the scale.
+    fn typical(&self, closest: &[&Candidate]) -> Typical {
+        let size = |it: &&Candidate| self.site(it.partner.site).len();
+        let enough = closest.iter().map(size).max().unwrap_or(0).min(SCOUTS);
+        let of_best = |is_counted: fn(&Candidate) -> bool| {
+            let counted = closest.iter().filter(|it| size(it) >= enough && is_counted(it));
+            let mut scatters: Vec<f64> = counted.map(|it| it.scatter).collect();
+            scatters.sort_by(f64::total_cmp);
+            scatters.get(scatters.len() / 8).map_or(EXACT_NS, |it| it.max(EXACT_NS))
+        };
+        let within_node = of_best(|_| true);
+        Typical { within_node, across_nodes: of_best(|it| it.crosses_nodes).max(within_node) }
+    }
+
+    /// Joins each site to its closest candidate.
+    fn join_closest<'c>(&mut self, candidates: &'c [Candidate]) -> Typical {
         let closest: Vec<&Candidate> =
             candidates.chunk_by(|a, b| a.partner.site == b.partner.site).map(|all| &all[0]).collect();
-        // A site whose partners were not traced has a closest rank too, so the best sites set the scale.
-        let enough = closest.iter().map(|it| self.site(it.partner.site).len()).max().unwrap_or(0).min(SCOUTS);
-        let mut scatters: Vec<f64> = closest
-            .iter()
-            .filter(|it| self.site(it.partner.site).len() >= enough)
-            .map(|it| it.scatter)
-            .collect();
-        scatters.sort_by(f64::total_cmp);
-        let typical = scatters.get(scatters.len() / 8).map_or(EXACT_NS, |it| it.max(EXACT_NS));
+        let typical = self.typical(&closest);
         let roster = self.matcher.roster;
         let pair = |it: &Candidate| {
             let own = roster.part(roster.sites[it.partner.site as usize][0]).member;
@@ -122,18 +141,18 @@ impl<'a, 'b> Timing<'a, 'b> {
         // A rank can come closest by chance. Of those about as close, one that the site waits for is more
         // likely, and so is one that is the closest at other sites.
         let likeliest = |all: &'c [Candidate]| {
-            let samples = all[0].pairs.len() as f64;
-            let reach = all[0].scatter.max(typical) * 100_f64.powf(1.0 / samples).max(2.0);
+            let possible =
+                all.iter().filter(|it| it.scatter <= MOST_SCATTER * typical.given(it.crosses_nodes));
+            let best = possible.clone().next()?;
+            let (samples, least) = (best.pairs.len() as f64, typical.given(best.crosses_nodes));
+            let reach = best.scatter.max(least) * 100_f64.powf(1.0 / samples).max(2.0);
             let odds = |it: &Candidate| {
-                let own = if it.partner.member == all[0].partner.member {
-                    self.site(it.partner.site).len()
-                } else {
-                    0
-                };
+                let is_closest = it.partner.member == all[0].partner.member;
+                let own = if is_closest { self.site(it.partner.site).len() } else { 0 };
                 let others = shared.get(&pair(it)).map_or(0, |parts| parts - own).min(SAMPLES) as f64;
-                samples * (it.explains - 2.0 * (it.scatter / typical).max(1.0).ln()) + 2.0 * others.ln_1p()
+                samples * (it.explains - 2.0 * (it.scatter / least).max(1.0).ln()) + 2.0 * others.ln_1p()
             };
-            let close = all.iter().filter(|it| it.scatter <= reach.min(MOST_SCATTER * typical));
+            let close = possible.filter(|it| it.scatter <= reach);
             close.map(|it| (odds(it), it)).min_by(|a, b| b.0.total_cmp(&a.0))
         };
         let mut chosen: Vec<_> =
@@ -148,7 +167,7 @@ impl<'a, 'b> Timing<'a, 'b> {
     }
 
     /// Returns whether the candidate is settled, by this call or before it.
-    fn join_if_one_group(&mut self, candidate: &Candidate, typical: f64) -> bool {
+    fn join_if_one_group(&mut self, candidate: &Candidate, typical: Typical) -> bool {
         let &Candidate { partner, ref pairs, .. } = candidate;
         let sets = pairs.iter().map(|&(a, b)| (self.matcher.set_of(a), self.matcher.set_of(b)));
         let apart: Vec<(usize, usize)> = sets.filter(|(a, b)| a != b).collect();
@@ -156,6 +175,7 @@ impl<'a, 'b> Timing<'a, 'b> {
             return true;
         }
         let pieces = || apart.iter().map(|&(a, b)| (self.pieces[a], self.pieces[b]));
+        let typical = typical.given(pieces().all(|(a, b)| a.with(b).crosses_nodes()));
         let ends = || pieces().map(|(a, b)| a.mean_end - b.mean_end);
         let transfers = || pieces().map(|(a, b)| a.transfer() - b.transfer());
         // Few samples can mislead, and so must show a greater difference.

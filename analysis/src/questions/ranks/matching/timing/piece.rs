@@ -34,6 +34,10 @@ impl Piece {
         }
     }
 
+    pub fn crosses_nodes(self) -> bool {
+        self.node.is_none()
+    }
+
     pub fn transfer(self) -> i64 {
         self.mean_end - self.last_start
     }
@@ -41,9 +45,9 @@ impl Piece {
     /// How far apart the ends of the two would lie as one collective, if either shows it. Ranks of one
     /// node show nothing about the network.
     pub fn spread_with(self, other: Self) -> Option<i64> {
-        let is_on_one_node = self.with(other).node.is_some();
+        let is_on_one_node = !self.with(other).crosses_nodes();
         let telling =
-            [self, other].into_iter().filter(|it| it.parts > 1 && (is_on_one_node || it.node.is_none()));
+            [self, other].into_iter().filter(|it| it.parts > 1 && (is_on_one_node || it.crosses_nodes()));
         telling.map(|it| it.ends.duration()).max()
     }
 }

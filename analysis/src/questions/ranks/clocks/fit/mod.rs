@@ -11,6 +11,8 @@
 //!
 //! Ranks that merely run in step fit too, but less well.
 
+mod rivals;
+
 use rayon::prelude::*;
 
 use super::tolerance;
@@ -27,6 +29,8 @@ const MOST_SHIFTS: usize = 1 << 25;
 const LEAST_SHIFTS: usize = 128;
 /// A job with no more nodes than this tries every rank of each. A larger one tries as many as its shifts allow.
 const FEW_NODES: usize = 8;
+/// Fits whose scores are within this factor are about as sure.
+pub const ALIKE: f64 = 1.75;
 
 /// How well some ends fit.
 #[derive(Clone, Copy)]
@@ -212,7 +216,7 @@ impl<'a> Fitter<'a> {
                 *shift = end - part.end;
             }
             let is_traced = misfit <= tolerance || (before.time..=after.time).contains(&time);
-            is_traced.then_some(Step { own, other, misfit, tolerance, gap: after.time - before.time })
+            is_traced.then_some(Step { own, other, misfit, tolerance, gap: ends.gap_around(next) })
         };
         let later = site[place + 1..].iter().take(reach).scan(start, step);
         later.chain(site[..place].iter().rev().take(reach).scan(start, step))
@@ -246,6 +250,6 @@ struct Step {
     other: u32,
     misfit: i64,
     tolerance: i64,
-    /// Between the other rank's ends, there.
+    /// The usual time between the other rank's ends, there.
     gap: i64,
 }
