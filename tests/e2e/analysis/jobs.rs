@@ -64,6 +64,26 @@ fn healthy_jobs_are_matched_and_aligned_and_have_no_straggler() {
 }
 
 #[test]
+fn ends_that_scatter_as_much_as_kernels_vary_leave_no_clock_off_and_no_part_alone() {
+    for flags in [
+        // A receive follows the all-reduce before its send more steadily than the send.
+        "--end-spread 21000 --stages 3 --replicas 1 --ranks-per-node 2 --seed 3",
+        // A site fits best where it is moved by one of its own runs.
+        "--end-spread 25000 --record calls --ranks-per-node 1 --steps 6 --seed 6",
+        // Some sends are closest to the receives of the pair beside them.
+        "--end-spread 25000 --record calls --tensor 4 --replicas 1 --steps 4 --seed 3",
+    ] {
+        let (sandbox, truth) = simulate(flags);
+        let job = job(&sandbox);
+        assert_eq!(rows(&job["ranks"]).len(), truth.clock_offsets_ns.len());
+        for (rank, offset) in rows(&job["ranks"]).iter().zip(&truth.clock_offsets_ns) {
+            assert!(number(&rank["clock_offset_ns"]).abs_diff(*offset) < 20_000, "{flags}: {rank}");
+            assert_eq!(rank["unmatched"], 0, "{flags}: {rank}");
+        }
+    }
+}
+
+#[test]
 fn the_straggler_is_named_with_its_cause_and_what_mending_it_saves() {
     for (shape, slow, fault, kind, name) in [
         ("", 5, "--scale gemm*=1.25", "kernel", "gemm_backward"),

@@ -184,8 +184,13 @@ impl<'a, 'b> Timing<'a, 'b> {
             let (both, known) = (a.with(b), self.largest[partner.member as usize]);
             known.is_some_and(|it| both.parts <= it.parts && it.with(both).members == it.members)
         };
+        let is_one_way = self.matcher.roster.kind(pairs[0].0).operation.is_some_and(|it| it.is_one_way());
         let is_one_group = match scatter(ends()) {
             ends if ends <= EXACT_NS => true,
+            // A send needs a receive, and those that are left over have lost theirs to a pair in step.
+            ends if is_one_way && pieces().all(|(a, b)| a.parts + b.parts == 2) => {
+                ends <= MOST_SCATTER * typical
+            }
             // Collectives that run back to back have no late starts to tell by.
             ends if ends <= 1.25 * typical && pieces().all(fits_known_group) => true,
             ends if ends <= MOST_SCATTER / 2.0 * typical => {
