@@ -94,7 +94,7 @@ pub fn links(recording: &Trace) -> Result<Vec<Link>> {
     links_with(recording, || ())
 }
 
-/// As [`links`]. `on_read` is called if the records have been read, when all cores but one fall idle.
+/// As [`links`]. `on_read` is called when all cores but one fall idle, if the records leave half the memory free.
 #[doc(hidden)]
 pub fn links_with(recording: &Trace, on_read: impl FnOnce()) -> Result<Vec<Link>> {
     only_guid(recording)?;
@@ -104,7 +104,10 @@ pub fn links_with(recording: &Trace, on_read: impl FnOnce()) -> Result<Vec<Link>
         return Ok(Vec::new());
     }
     let records = Records::load(recording)?;
-    on_read();
+    let bytes = size_of_val(&records.calls[..]) + size_of_val(&records.work[..]);
+    if bytes as u64 <= recording.memory_limit() / 2 {
+        on_read();
+    }
     Ok(links_of(&Program::of(recording, records)?))
 }
 
