@@ -10,7 +10,10 @@ use std::os::unix::fs::FileExt;
 
 use crate::{Error, Result};
 
-const KEY_BYTES: usize = size_of::<Key>();
+/// A key without its source, which is the same throughout a run.
+type Words = [[u8; 8]; 3];
+
+const KEY_BYTES: usize = size_of::<Words>();
 /// How many keys of a spilled run are in memory at once.
 const KEYS_PER_READ: usize = 512;
 
@@ -32,21 +35,22 @@ impl Key {
         self.source as usize
     }
 
-    fn to_words(self) -> [[u8; 8]; 4] {
-        [self.start, self.end.0, self.source, self.rowid].map(i64::to_ne_bytes)
+    fn words(&self) -> Words {
+        [self.start, self.end.0, self.rowid].map(i64::to_ne_bytes)
     }
 
-    fn from_words(words: &[[u8; 8]; 4]) -> Self {
-        let [start, end, source, rowid] = words.map(i64::from_ne_bytes);
+    fn from_words(words: Words, source: i64) -> Self {
+        let [start, end, rowid] = words.map(i64::from_ne_bytes);
         Self { start, end: Reverse(end), source, rowid }
     }
 }
 
 /// Merges sorted runs. Rows are stored in nearly the right order, so the merge mostly stays in one run.
 pub struct Sorter {
-    runs: Vec<Run>,
+    /// Each with its source.
+    runs: Vec<(Run, i64)>,
     /// The runs that are in memory. As one large block, they count towards the limit of `rocpd-spill`.
-    held: Vec<Key>,
+    held: Vec<Words>,
     len: usize,
     free_bytes: u64,
     spill: Option<File>,
@@ -56,7 +60,7 @@ pub struct Sorter {
 /// What is left of a run.
 enum Run {
     Held(Range<usize>),
-    Spilled { loaded: std::vec::IntoIter<Key>, on_disk: Range<u64> },
+    Spilled { loaded: std::vec::IntoIter<Words>, on_disk: Range<u64> },
 }
 
 impl Sorter {
@@ -77,25 +81,31 @@ impl Sorter {
 
     pub fn add(&mut self, sorted: Vec<Key>) -> Result<()> {
         self.len += sorted.len();
-        let bytes = (sorted.len() * KEY_BYTES) as u64;
+        for keys in sorted.chunk_by(|a, b| a.source == b.source) {
+            let run = self.store(keys)?;
+            self.runs.push((run, keys[0].source));
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, keys: &[Key]) -> Result<Run> {
+        let bytes = (keys.len() * KEY_BYTES) as u64;
         if let Some(left) = self.free_bytes.checked_sub(bytes) {
             self.free_bytes = left;
-            self.runs.push(Run::Held(self.held.len()..self.held.len() + sorted.len()));
-            self.held.extend(sorted);
-            return Ok(());
+            self.held.extend(keys.iter().map(Key::words));
+            return Ok(Run::Held(self.held.len() - keys.len()..self.held.len()));
         }
         let file = match &mut self.spill {
             Some(file) => file,
             none => none.insert(tempfile::tempfile().map_err(Error::Scratch)?),
         };
-        let words: Vec<_> = sorted.into_iter().map(Key::to_words).collect();
+        let words: Vec<Words> = keys.iter().map(Key::words).collect();
         file.write_all(words.as_flattened().as_flattened()).map_err(Error::Scratch)?;
-        self.runs.push(Run::Spilled {
-            loaded: Vec::new().into_iter(),
-            on_disk: self.spilled_bytes..self.spilled_bytes + bytes,
-        });
         self.spilled_bytes += bytes;
-        Ok(())
+        Ok(Run::Spilled {
+            loaded: Vec::new().into_iter(),
+            on_disk: self.spilled_bytes - bytes..self.spilled_bytes,
+        })
     }
 
     /// All keys in order, `size` at a time.
@@ -124,22 +134,24 @@ impl Sorter {
 
     #[inline]
     fn next_of(&mut self, run: usize) -> Result<Option<Key>> {
-        let (loaded, on_disk) = match &mut self.runs[run] {
-            Run::Held(places) => return Ok(places.next().map(|place| self.held[place])),
+        let (run, source) = &mut self.runs[run];
+        let key = |words: Words| Key::from_words(words, *source);
+        let (loaded, on_disk) = match run {
+            Run::Held(places) => return Ok(places.next().map(|place| key(self.held[place]))),
             Run::Spilled { loaded, on_disk } => (loaded, on_disk),
         };
-        if let Some(key) = loaded.next() {
-            return Ok(Some(key));
+        if let Some(words) = loaded.next() {
+            return Ok(Some(key(words)));
         }
         let mut words =
-            vec![[[0; 8]; 4]; KEYS_PER_READ.min((on_disk.end - on_disk.start) as usize / KEY_BYTES)];
+            vec![Words::default(); KEYS_PER_READ.min((on_disk.end - on_disk.start) as usize / KEY_BYTES)];
         if let Some(file) = &self.spill {
             file.read_exact_at(words.as_flattened_mut().as_flattened_mut(), on_disk.start)
                 .map_err(Error::Scratch)?;
         }
         on_disk.start += (words.len() * KEY_BYTES) as u64;
-        *loaded = words.iter().map(Key::from_words).collect::<Vec<_>>().into_iter();
-        Ok(loaded.next())
+        *loaded = words.into_iter();
+        Ok(loaded.next().map(key))
     }
 }
 
@@ -149,7 +161,7 @@ mod tests {
 
     #[test]
     fn the_order_is_the_same_in_memory_and_on_disk() {
-        let key = |n: i64| Key::new(n * 7919 % 101 - 50, n % 5, (n % 2) as usize, n);
+        let key = |n: i64| Key::new(n * 7919 % 101 - 50, n % 5, usize::from(n > 3000), n);
         let mut expected: Vec<Key> = (0..4000).map(key).collect();
         let runs: Vec<Vec<Key>> = expected.chunks(1300).map(<[Key]>::to_vec).chain([Vec::new()]).collect();
         expected.sort();
