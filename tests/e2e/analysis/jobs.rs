@@ -160,9 +160,11 @@ fn a_missing_rank_is_named_and_its_partner_is_not_blamed() {
     for record in ["kernels", "communicators"] {
         let (sandbox, _) = simulate(&format!("--record {record} --only 1 --scale gemm*=1.3"));
         std::fs::remove_file(sandbox.path("job/1.db")).unwrap();
-        sandbox
-            .ok(&["analyze", "ranks", "-i", "job"])
-            .says(&["there is no trace of rank 1", "could not be matched"]);
+        for question in [&["ranks"][..], &["what-if", "--scale", "gemm*=0.5"]] {
+            sandbox
+                .ok(&[&["analyze"], question, &["-i", "job"]].concat())
+                .says(&["there is no trace of rank 1", "could not be matched"]);
+        }
         assert_eq!(job(&sandbox)["straggler"], Value::Null, "{record}");
     }
 }

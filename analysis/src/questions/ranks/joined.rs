@@ -82,6 +82,14 @@ impl Joined {
         wait.clamp(0, self.roster.part(part).span().duration())
     }
 
+    /// How many of a member's parts should have partners, and have none.
+    pub fn unmatched(&self, member: usize) -> u64 {
+        let is_alone = |&&part: &&u32| {
+            self.collectives.of(part).is_none() && self.roster.kind(part).group_size() != Some(1)
+        };
+        self.roster.members[member].parts.iter().filter(is_alone).count() as u64
+    }
+
     pub fn is_link(&self, collective: usize) -> bool {
         self.is_link[collective]
     }

@@ -186,10 +186,8 @@ impl Joined {
         self.legs().iter().for_each(|leg| add(&mut ranks[leg.member].critical_ns, leg.span.duration()));
         let is_matched = |&part: &u32| self.collectives.of(part).is_some();
         let first = members.iter().position(|member| member.parts.iter().any(is_matched));
-        for (place, (rank, member)) in ranks.iter_mut().zip(members).enumerate() {
-            let is_alone =
-                |&&part: &&u32| !is_matched(&part) && self.roster.kind(part).group_size() != Some(1);
-            rank.unmatched = member.parts.iter().filter(is_alone).count() as u64;
+        for (place, rank) in ranks.iter_mut().enumerate() {
+            rank.unmatched = self.unmatched(place);
             let clock = self.clock(place);
             if first.is_some_and(|first| self.clock(first).frame == clock.frame) {
                 (rank.clock_offset_ns, rank.clock_error_ns) = (Some(clock.offset_ns), Some(clock.error_ns));

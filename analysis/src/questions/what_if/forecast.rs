@@ -31,7 +31,7 @@ pub struct Forecast {
     pub uncertainties: Vec<Uncertainty>,
     pub steps: Vec<StepPrediction>,
     pub bound_by: Vec<PathTotal>,
-    pub caveat: Option<&'static str>,
+    pub notices: Vec<String>,
     /// The kernels, copies and ranges of the recordings that were changed.
     pub usage: Usage,
     /// The ranks that a change can be limited to.
@@ -100,6 +100,7 @@ impl Team {
         let mut usage = Usage::default();
         plans.iter().filter(|it| it.edits.is_some()).for_each(|it| usage.absorb(Usage::of(it.analysis)));
         let is_inflated = changes.spare_the_host() && predicted_ns < measured_ns;
+        let caveat = is_inflated.then(|| self.members[0].records().tool.cost_on_host().to_owned());
         Ok(Forecast {
             is_joined: self.joined.is_some(),
             measured_ns,
@@ -108,7 +109,7 @@ impl Team {
             uncertainties,
             steps,
             bound_by,
-            caveat: is_inflated.then(|| self.members[0].records().tool.cost_on_host()),
+            notices: self.joined.iter().flat_map(Joined::gaps).chain(caveat).collect(),
             usage,
             ranks: (0..self.members.len())
                 .flat_map(|place| self.ranks(place))

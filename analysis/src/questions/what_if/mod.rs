@@ -141,7 +141,7 @@ impl Job {
         let slowest = forecasts.into_iter().max_by_key(|it| it.predicted_ns).unwrap_or_default();
         let (predicted_low_ns, predicted_high_ns) =
             interval::around(slowest.predicted_ns, &slowest.uncertainties);
-        notices.extend(slowest.caveat.map(str::to_owned));
+        notices.extend(slowest.notices);
         Ok(WhatIf {
             measured_ns,
             replayed_ns: measured_ns,
