@@ -161,7 +161,7 @@ mod tests {
 
     #[test]
     fn the_order_is_the_same_in_memory_and_on_disk() {
-        let key = |n: i64| Key::new(n * 7919 % 101 - 50, n % 5, usize::from(n > 3000), n);
+        let key = |n: i64| Key::new(n * 7919 % 101 - 50, n % 5, (n % 2) as usize, n);
         let mut expected: Vec<Key> = (0..4000).map(key).collect();
         let runs: Vec<Vec<Key>> = expected.chunks(1300).map(<[Key]>::to_vec).chain([Vec::new()]).collect();
         expected.sort();
