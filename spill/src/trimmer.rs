@@ -15,6 +15,9 @@ const IDLE_INTERVAL: Duration = Duration::from_millis(250);
 const LEAST_WORK: Duration = Duration::from_millis(2);
 /// Where memory is short even without those pages, evicting them sooner would leave no time for work.
 const LEAST_GAIN: usize = 16 << 20;
+/// What an eviction leaves is the program's code, but also whatever a sweep has mapped again since.
+/// So one eviction adds at most this to what is taken for code.
+const MOST_NEW_CODE: usize = 1 << 20;
 
 pub fn start() {
     static STARTED: Once = Once::new();
@@ -24,18 +27,17 @@ pub fn start() {
 
 /// Ends only if the resident size cannot be read.
 fn trim() -> Option<()> {
-    let (mut least, mut work, mut worked_at) = (0, Duration::ZERO, Instant::now());
+    let (mut code, mut work, mut worked_at) = (0, Duration::ZERO, Instant::now());
     loop {
         files::wait_for_any();
         // Started here, since most commands never spill. A low limit has no room for pages ahead of their use.
         if budget::allows_huge_pages() {
             preparer::start();
         }
-        let resident = resident_bytes()?;
-        least = least.min(resident);
-        if resident > budget::ceiling().max(least + LEAST_GAIN) {
+        let resident = Resident::now()?;
+        if resident.all > budget::ceiling() && resident.of_files > code + LEAST_GAIN {
             files::evict_all();
-            least = resident_bytes()?;
+            code = Resident::now()?.of_files.min(code + MOST_NEW_CODE);
         }
         let work_by_now = processor_time(libc::CLOCK_PROCESS_CPUTIME_ID)
             .saturating_sub(processor_time(libc::CLOCK_THREAD_CPUTIME_ID));
@@ -54,8 +56,18 @@ fn processor_time(clock: libc::clockid_t) -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
-fn resident_bytes() -> Option<usize> {
-    let pages: usize = std::fs::read_to_string("/proc/self/statm").ok()?.split(' ').nth(1)?.parse().ok()?;
-    // SAFETY: the call only returns a constant of the system.
-    Some(pages * usize::try_from(unsafe { libc::sysconf(libc::_SC_PAGESIZE) }).ok()?)
+/// The bytes that the process has in memory.
+struct Resident {
+    all: usize,
+    of_files: usize,
+}
+
+impl Resident {
+    fn now() -> Option<Self> {
+        // SAFETY: the call only returns a constant of the system.
+        let page_bytes = usize::try_from(unsafe { libc::sysconf(libc::_SC_PAGESIZE) }).ok()?;
+        let pages = std::fs::read_to_string("/proc/self/statm").ok()?;
+        let bytes = |field: usize| Some(pages.split(' ').nth(field)?.parse::<usize>().ok()? * page_bytes);
+        Some(Self { all: bytes(1)?, of_files: bytes(2)? })
+    }
 }
