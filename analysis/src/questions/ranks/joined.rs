@@ -24,6 +24,8 @@ pub struct Joined {
     is_link: Vec<bool>,
     /// For each recording, the first of those that collectives tie it to.
     pub teams: Vec<usize>,
+    /// For each member, how many of its parts should have partners, and have none.
+    pub unmatched: Vec<u64>,
 }
 
 impl Joined {
@@ -48,7 +50,11 @@ impl Joined {
             }
         }
         let teams = (0..roster.recordings.len()).map(|recording| teams.find(recording)).collect();
-        Self { is_link: links(&roster, &collectives), roster, clocks, collectives, awaited, teams }
+        let is_alone =
+            |&&part: &&u32| collectives.of(part).is_none() && roster.kind(part).group_size() != Some(1);
+        let unmatched =
+            roster.members.iter().map(|it| it.parts.iter().filter(is_alone).count() as u64).collect();
+        Self { is_link: links(&roster, &collectives), roster, clocks, collectives, awaited, teams, unmatched }
     }
 
     /// On the job's clock.
@@ -80,14 +86,6 @@ impl Joined {
     pub fn wait_ns(&self, part: u32) -> i64 {
         let wait = self.span(self.awaited(part)).start.saturating_sub(self.span(part).start);
         wait.clamp(0, self.roster.part(part).span().duration())
-    }
-
-    /// How many of a member's parts should have partners, and have none.
-    pub fn unmatched(&self, member: usize) -> u64 {
-        let is_alone = |&&part: &&u32| {
-            self.collectives.of(part).is_none() && self.roster.kind(part).group_size() != Some(1)
-        };
-        self.roster.members[member].parts.iter().filter(is_alone).count() as u64
     }
 
     pub fn is_link(&self, collective: usize) -> bool {

@@ -187,7 +187,7 @@ impl Joined {
         let is_matched = |&part: &u32| self.collectives.of(part).is_some();
         let first = members.iter().position(|member| member.parts.iter().any(is_matched));
         for (place, rank) in ranks.iter_mut().enumerate() {
-            rank.unmatched = self.unmatched(place);
+            rank.unmatched = self.unmatched[place];
             let clock = self.clock(place);
             if first.is_some_and(|first| self.clock(first).frame == clock.frame) {
                 (rank.clock_offset_ns, rank.clock_error_ns) = (Some(clock.offset_ns), Some(clock.error_ns));

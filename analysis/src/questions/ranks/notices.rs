@@ -42,13 +42,12 @@ impl Joined {
                 if missing.len() == 1 { "it" } else { "them" }
             ));
         }
-        let unmatched: Vec<u64> = (0..members.len()).map(|member| self.unmatched(member)).collect();
-        if let count @ 1.. = unmatched.iter().sum::<u64>() {
+        if let count @ 1.. = self.unmatched.iter().sum::<u64>() {
             notices.push(format!(
                 "{count} of {} collective kernels, on {}, could not be matched with another rank's and count as \
                  transfer; a rank is missing, the traces cover different steps, or a node's clock is misjudged",
                 members.iter().map(|member| member.it.rank.collectives).sum::<u64>(),
-                listed(self.active(|member| unmatched[member] > 0))
+                listed(self.active(|member| self.unmatched[member] > 0))
             ));
         }
         notices
