@@ -52,7 +52,7 @@ pub use questions::ranks::{
 };
 pub use questions::steps::{Iteration, Phase, Selection, StepNumbers, StepTimes, Steps};
 pub use questions::totals::Totals;
-pub use questions::waits::{Link, WaitTotal, WorkRow, links, links_with};
+pub use questions::waits::{Link, WaitTotal, WorkRow, links};
 pub use questions::what_if::{
     Changes, Prediction, RuleMatch, ScaleRule, Scenario, StepPrediction, Uncertainty, WhatIf, what_if,
 };

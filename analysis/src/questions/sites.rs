@@ -26,7 +26,7 @@ impl Analysis {
 
     pub(crate) fn site_of_call(&self, call: CallId) -> Option<SiteId> {
         let call = &self.records().calls[call];
-        let recorded = self.records().sites.recorded.get(&call.correlation).copied();
+        let recorded = self.records().sites.recorded.get(&{ call.correlation }).copied();
         // Old traces have whole microseconds, so a call's first instant can belong to the operator before.
         recorded.or_else(|| self.site_at(call.thread, call.start.midpoint(call.end)))
     }

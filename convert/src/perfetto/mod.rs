@@ -27,7 +27,7 @@ use self::block::{Encoded, Encoding};
 use self::ids::FirstIds;
 use self::layers::{Layer, Role};
 use self::parts::Parts;
-use self::pass::{BegunScans, Pass, Sink};
+use self::pass::{Pass, Sink};
 use self::tracks::Tracks;
 use self::windows::Windows;
 use crate::timeline::{OddTimes, Roster};
@@ -92,15 +92,15 @@ pub fn write_perfetto(
     destination: &Destination,
     staging: &Staging,
 ) -> Result<Vec<String>> {
-    let export = Export::prepare(trace, options)?;
+    let (export, arrows) = Export::prepare(trace, options)?;
     let (windows, mut notices) = match options.split_size {
-        Some(limit) => export.fit(limit.get())?,
+        Some(limit) => export.fit(limit.get(), &arrows)?,
         None => Default::default(),
     };
     notices.extend(export.roster.alignment.iter().flat_map(|it| it.notices()).cloned());
     let mut parts = Parts::reserve(windows.count(), destination, staging)?;
     let encoding = Encoding { compress: options.compress, weighing_grain: None };
-    notices.extend(export.run(&windows, encoding, &mut |block| parts.write(block))?);
+    notices.extend(export.run(&windows, encoding, arrows, &mut |block| parts.write(block))?);
     Ok(notices)
 }
 
@@ -110,13 +110,12 @@ struct Export {
     roster: Roster,
     layers: Vec<Layer>,
     first_ids: FirstIds,
-    dependencies: Arrows,
     has_calls: bool,
-    begun: BegunScans,
 }
 
 impl Export {
-    fn prepare(trace: &Trace, options: &PerfettoOptions) -> Result<Self> {
+    /// The arrows between pieces of GPU work come apart, as each pass uses them up.
+    fn prepare(trace: &Trace, options: &PerfettoOptions) -> Result<(Self, Arrows)> {
         let (mut roster, layers) = (Roster::read(trace, options.naming.agent_index)?, Layer::all(options));
         let first_ids = FirstIds::of(trace);
         let mut dependencies = Arrows::starting_at(first_ids.flow);
@@ -128,26 +127,30 @@ impl Export {
             alignment.waits().iter().for_each(|&[last, waiter]| dependencies.add_arrival(last, waiter));
             roster.alignment = Some(alignment.into());
         }
-        let begun = BegunScans::default();
         if options.dependencies {
-            dependencies::add_arrows(trace, &mut dependencies, || begun.begin(trace, &roster, &layers))?;
+            dependencies::add_arrows(trace, &mut dependencies)?;
         }
         let mut has_calls = false;
         for layer in layers.iter().filter(|layer| layer.role == Role::Call) {
             has_calls = has_calls || trace.scan(layer.view).columns(&["id"]).batches()?.next().is_some();
         }
         let trace = rocpd_analysis::with_tables(trace.clone());
-        Ok(Self { trace, roster, layers, first_ids, dependencies, has_calls, begun })
+        Ok((Self { trace, roster, layers, first_ids, has_calls }, dependencies))
     }
 
-    fn run(&self, windows: &Windows, encoding: Encoding, sink: Sink<'_>) -> Result<Vec<String>> {
+    fn run(
+        &self,
+        windows: &Windows,
+        encoding: Encoding,
+        arrows: Arrows,
+        sink: Sink<'_>,
+    ) -> Result<Vec<String>> {
         let pass = Pass {
             trace: &self.trace,
-            begun: &self.begun,
             windows,
             encoding,
             tracks: Tracks::new(&self.roster, self.first_ids.track),
-            arrows: self.dependencies.clone(),
+            arrows,
             has_calls: self.has_calls,
             metric_events: Vec::new(),
             odd_times: OddTimes::default(),
@@ -156,13 +159,13 @@ impl Export {
     }
 
     /// Finds windows of at most `limit` bytes by trial, as each file repeats the names that it uses.
-    fn fit(&self, limit: u64) -> Result<(Windows, Vec<String>)> {
+    fn fit(&self, limit: u64, arrows: &Arrows) -> Result<(Windows, Vec<String>)> {
         let encoding = Encoding { compress: false, weighing_grain: Some((limit / GRAINS_PER_PART) as usize) };
         let (mut windows, mut fitting) = (Windows::default(), 0);
         let mut budget = limit - limit / 20;
         loop {
             let (mut sizes, mut weights) = (vec![0; windows.count()], Vec::new());
-            self.run(&windows, encoding, &mut |block: Encoded| {
+            self.run(&windows, encoding, arrows.clone(), &mut |block: Encoded| {
                 sizes[block.part] += block.bytes;
                 weights.extend(block.weights);
                 Ok(())

@@ -1,8 +1,6 @@
 //! One pass over a trace, which turns all of it into blocks.
 
-use std::sync::{Mutex, PoisonError};
-
-use rocpd_query::{Batches, Trace};
+use rocpd_query::Trace;
 
 use super::arrows::Arrows;
 use super::block::{Block, Encoded, Encoding};
@@ -11,36 +9,13 @@ use super::tracks::Tracks;
 use super::windows::Windows;
 use super::{counters, slices};
 use crate::Result;
-use crate::timeline::{OddTimes, Roster};
+use crate::timeline::OddTimes;
 
 /// Takes the blocks, in the order in which they have to be written.
 pub type Sink<'a> = &'a mut dyn FnMut(Encoded) -> Result<()>;
 
-/// Scans of the largest views that sort in the background, before the first pass needs them.
-#[derive(Default)]
-pub struct BegunScans(Mutex<Vec<(&'static str, rocpd_query::Result<Batches>)>>);
-
-impl BegunScans {
-    pub fn begin(&self, trace: &Trace, roster: &Roster, layers: &[Layer]) {
-        let mut scans = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if scans.is_empty() {
-            let largest = layers.iter().filter(|layer| matches!(layer.view, "kernels" | "regions"));
-            scans.extend(
-                largest.map(|layer| (layer.view, roster.aligned_scan(trace, layer.view, &layer.columns()))),
-            );
-        }
-    }
-
-    pub fn take(&self, view: &str) -> Option<rocpd_query::Result<Batches>> {
-        let mut scans = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let place = scans.iter().position(|scan| scan.0 == view)?;
-        Some(scans.swap_remove(place).1)
-    }
-}
-
 pub struct Pass<'a> {
     pub trace: &'a Trace,
-    pub begun: &'a BegunScans,
     pub windows: &'a Windows,
     pub encoding: Encoding,
     pub tracks: Tracks<'a>,

@@ -58,8 +58,7 @@ pub fn write(layer: &Layer, pass: &mut Pass<'_>, sink: Sink<'_>) -> Result<()> {
     let (trace, roster, encoding) = (pass.trace, pass.tracks.roster, pass.encoding);
     let feeds = layer.attachments.iter().map(|&attachment| Feed::open(trace, roster, attachment));
     let feeds = feeds.collect::<Result<_, _>>()?;
-    let begun = pass.begun.take(layer.view);
-    let batches = begun.unwrap_or_else(|| roster.aligned_scan(trace, layer.view, &layer.columns()))?;
+    let batches = roster.aligned_scan(trace, layer.view, &layer.columns())?;
     let mut planner = Planner { layer, pass, feeds, numbers: FxHashMap::default(), tracks: Vec::new() };
     let jobs = batches.flat_map(move |batch| flatten(batch.and_then(|batch| planner.jobs(&batch))));
     in_order(jobs, |job| encode(layer, roster, encoding, job?), sink)

@@ -41,8 +41,10 @@ pub fn keep_one_level(records: &mut Records) {
         }
         latest[call.thread] = Some(at);
     }
-    let mut kept = kept.into_iter();
-    calls.retain(|_| kept.next().unwrap_or(true));
+    if kept.contains(&false) {
+        let mut kept = kept.into_iter();
+        calls.retain(|_| kept.next().unwrap_or(true));
+    }
 }
 
 /// Gives each record and wait the event that its row names, and makes a call for each row without one.
@@ -53,7 +55,7 @@ pub fn apply_event_rows(records: &mut Records) {
     let mut claimed = FxHashSet::default();
     for call in &mut records.calls {
         let role = records.apis[call.api].role;
-        if let Some(row) = records.event_rows.get(&call.correlation)
+        if let Some(row) = records.event_rows.get(&{ call.correlation })
             && (role.puts_barrier() || role == Role::Launch && !row.is_wait)
         {
             call.event = Some(row.event);
@@ -97,13 +99,12 @@ pub fn link_packets(records: &mut Records, traced_calls: usize) {
     for barrier in barriers {
         barrier.call = exact.get(barrier.correlation);
     }
-    adopt_strays(records, traced_calls);
 }
 
 /// Tracers have been seen to give a kernel no correlation id, or that of a launch on another stream.
 /// If just as many launches have no kernel, those are their launches, in order.
-fn adopt_strays(records: &mut Records, traced_calls: usize) {
-    let mut places: Vec<Option<PlaceId>> = vec![None; records.calls.len()];
+pub fn adopt_strays(records: &mut Records, traced_calls: usize) {
+    let mut places: Vec<Option<PlaceId>> = table_of(None, records.calls.len());
     let mut strays = Vec::new();
     for (id, work) in WorkId::all(records.work.len()).zip(&records.work) {
         let is_stray = work.call.map_or(work.correlation == 0 && !work.is_copy, |call| {

@@ -40,15 +40,13 @@ pub struct Program {
 
 impl Program {
     pub fn read(recording: &Trace) -> Result<Self> {
-        Self::of(recording, Records::load(recording)?)
-    }
-
-    pub fn of(recording: &Trace, mut records: Records) -> Result<Self> {
+        let mut records = Records::load(recording)?;
         recording.monitor().begin("linking", 1);
         calls::keep_one_level(&mut records);
         let traced_calls = records.calls.len();
         calls::apply_event_rows(&mut records);
         calls::link_packets(&mut records, traced_calls);
+        calls::adopt_strays(&mut records, traced_calls);
         let order = Order::of(&records, traced_calls);
         let streams = streams::resolve(&mut records, &order);
         let mut program = Self {

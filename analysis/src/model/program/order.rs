@@ -4,13 +4,18 @@
 use std::ops::Range;
 
 use crate::ids::*;
-use crate::model::records::{Packet, Records};
+use crate::model::records::{Call, Packet, Records};
 
 /// Each call with the packets that it submitted, and each packet whose call is unknown on its own.
 #[derive(Default)]
 pub struct Order {
-    submissions: Vec<(Option<CallId>, Range<u32>)>,
+    /// Those whose call is unknown, and then those of each call.
     packets: Vec<Packet>,
+    /// Where the packets of each call begin, and where the last one's end.
+    bounds: Vec<u32>,
+    /// The traced calls are in order already, and these go in between.
+    undated: Vec<Undated>,
+    traced_calls: usize,
 }
 
 /// A submission that has no traced call to date it.
@@ -19,52 +24,63 @@ struct Undated {
     correlation: i64,
     call: Option<CallId>,
     packets: Range<u32>,
+    /// How many traced calls come before it.
+    place: u32,
 }
 
 impl Order {
     pub fn of(records: &Records, traced_calls: usize) -> Self {
-        // One call's packets go by their GPU times, so that a barrier follows what it waited for.
-        let work = WorkId::all(records.work.len()).map(Packet::Work);
-        let mut packets: Vec<Packet> =
-            work.chain(BarrierId::all(records.barriers.len()).map(Packet::Barrier)).collect();
-        let call_of = |packet: Packet| match packet {
-            Packet::Work(work) => records.work[work].call,
-            Packet::Barrier(barrier) => records.barriers[barrier].call,
-        };
-        packets.sort_by_key(|&packet| (call_of(packet), records.gpu_time(packet), packet));
-
-        let mut taken = packets.partition_point(|&packet| call_of(packet).is_none()) as u32;
-        let mut undated: Vec<Undated> = (0..taken).map(|at| Undated::packet(records, &packets, at)).collect();
-        let mut submissions = Vec::with_capacity(records.calls.len() + undated.len());
-        for call in CallId::all(records.calls.len()) {
-            let own = packets[taken as usize..].iter().take_while(|&&packet| call_of(packet) == Some(call));
-            let own = taken..taken + own.count() as u32;
-            taken = own.end;
-            if call.index() < traced_calls {
-                submissions.push((Some(call), own));
-            } else {
-                let (time, correlation) = (records.calls[call].start, records.calls[call].correlation);
-                undated.push(Undated { time, correlation, call: Some(call), packets: own });
-            }
-        }
-        if !undated.is_empty() {
-            date(&mut undated, records, traced_calls);
-            let mut dated = std::mem::take(&mut submissions).into_iter().zip(&records.calls).peekable();
-            for next in undated {
-                submissions.extend(std::iter::from_fn(|| {
-                    Some(dated.next_if(|(_, call)| call.start < next.time)?.0)
-                }));
-                submissions.push((next.call, next.packets));
-            }
-            submissions.extend(dated.map(|(submission, _)| submission));
-        }
-        Self { submissions, packets }
+        let (packets, bounds) = packets_by_call(records);
+        let untraced = (traced_calls..records.calls.len()).map(|at| {
+            let (Call { start, correlation, .. }, packets) =
+                (records.calls[at].clone(), bounds[at]..bounds[at + 1]);
+            Undated { time: start, correlation, call: Some(CallId::at(at)), packets, place: 0 }
+        });
+        let mut undated: Vec<Undated> =
+            (0..bounds[0]).map(|at| Undated::packet(records, &packets, at)).chain(untraced).collect();
+        date(&mut undated, &records.calls[..traced_calls]);
+        Self { packets, bounds, undated, traced_calls }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Option<CallId>, &[Packet])> {
-        (self.submissions.iter())
-            .map(|(call, own)| (*call, &self.packets[own.start as usize..own.end as usize]))
+        let (mut traced, mut undated) = (0..self.traced_calls, self.undated.iter().peekable());
+        std::iter::from_fn(move || {
+            let (call, own) = match undated.next_if(|it| it.place as usize == traced.start) {
+                Some(it) => (it.call, it.packets.clone()),
+                None => {
+                    traced.next().map(|at| (Some(CallId::at(at)), self.bounds[at]..self.bounds[at + 1]))?
+                }
+            };
+            Some((call, &self.packets[own.start as usize..own.end as usize]))
+        })
     }
+}
+
+/// The `packets` and the `bounds` of an [`Order`], by a counting sort.
+fn packets_by_call(records: &Records) -> (Vec<Packet>, Vec<u32>) {
+    let work = WorkId::all(records.work.len()).map(|id| (records.work[id].call, Packet::Work(id)));
+    let barriers =
+        BarrierId::all(records.barriers.len()).map(|id| (records.barriers[id].call, Packet::Barrier(id)));
+    let all = work.chain(barriers).map(|(call, packet)| (call.map_or(0, |call| call.index() + 1), packet));
+
+    let (mut ends, mut total) = (table_of(0_u32, records.calls.len() + 1), 0);
+    all.clone().for_each(|(group, _)| ends[group] += 1);
+    for count in &mut ends {
+        total += std::mem::replace(count, total);
+    }
+    let mut packets = table_of(Packet::Work(WorkId::at(0)), total as usize);
+    all.for_each(|(group, packet)| {
+        packets[ends[group] as usize] = packet;
+        ends[group] += 1;
+    });
+
+    // One call's packets go by their GPU times, so that a barrier follows what it waited for.
+    let mut start = 0;
+    for &end in &ends {
+        packets[start..end as usize].sort_by_key(|&packet| (records.gpu_time(packet), packet));
+        start = end as usize;
+    }
+    (packets, ends)
 }
 
 impl Undated {
@@ -78,7 +94,7 @@ impl Undated {
                 (records.barriers[barrier].enqueue, records.barriers[barrier].correlation)
             }
         };
-        Self { time, correlation, call: None, packets: at..at + 1 }
+        Self { time, correlation, call: None, packets: at..at + 1, place: 0 }
     }
 }
 
@@ -92,9 +108,8 @@ fn submitted_by(records: &Records, work: WorkId) -> i64 {
 }
 
 /// Correlation ids are handed out as calls begin, so nothing was submitted later than something
-/// with a higher id began. It leaves `undated` sorted by that bound.
-fn date(undated: &mut [Undated], records: &Records, traced_calls: usize) {
-    let traced = &records.calls[..traced_calls];
+/// with a higher id began. It leaves `undated` sorted and placed by that bound.
+fn date(undated: &mut [Undated], traced: &[Call]) {
     undated.sort_by_key(|it| it.correlation);
     let mut bound = i64::MAX;
     for it in undated.iter_mut().rev().take_while(|it| it.correlation > 0) {
@@ -103,6 +118,9 @@ fn date(undated: &mut [Undated], records: &Records, traced_calls: usize) {
         it.time = bound;
     }
     undated.sort_by_key(|it| it.time);
+    for it in undated {
+        it.place = traced.partition_point(|call| call.start < it.time) as u32;
+    }
 }
 
 impl Records {

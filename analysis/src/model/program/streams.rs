@@ -93,7 +93,7 @@ pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
     };
     let stream_of_lifetime: Vec<StreamId> = lifetimes.iter().enumerate().map(stream_of).collect();
     (records.calls.par_iter_mut().zip(lifetime_of_call))
-        .for_each(|(call, lifetime)| call.stream = lifetime.map(|at| stream_of_lifetime[at as usize]));
+        .for_each(|(call, lifetime)| call.stream = lifetime.map(|at| stream_of_lifetime[at]));
 
     let goes_by_queue = gpus_without_stream_ids(records);
     let mut stream_at = |place: Place| {
@@ -109,7 +109,7 @@ pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
         for call in
             calls.iter_mut().filter(|call| call.stream.is_none() && apis[call.api].role.puts_barrier())
         {
-            call.stream = event_rows.get(&call.correlation).map(|row| stream_at(places[row.place]));
+            call.stream = event_rows.get(&{ call.correlation }).map(|row| stream_at(places[row.place]));
         }
     }
     let mut stream_of_packet = |call: Option<CallId>, place: PlaceId| match call {
@@ -122,9 +122,9 @@ pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
     streams.streams
 }
 
-fn lifetimes(records: &Records, order: &Order) -> (Vec<Lifetime>, Vec<Option<u32>>) {
+fn lifetimes(records: &Records, order: &Order) -> (Vec<Lifetime>, Vec<Option<LifetimeId>>) {
     let mut lifetimes: Vec<Lifetime> = Vec::new();
-    let mut lifetime_of_call = vec![None; records.calls.len()];
+    let mut lifetime_of_call = table_of(None, records.calls.len());
     let mut live: FxHashMap<Name, usize> = FxHashMap::default();
     let (mut devices, names_by_id) = (Devices::learn(records, order), records.tool.names_streams_by_id());
     for (id, packets) in order.iter().filter_map(|(call, packets)| Some((call?, packets))) {
@@ -162,7 +162,7 @@ fn lifetimes(records: &Records, order: &Order) -> (Vec<Lifetime>, Vec<Option<u32
         {
             *lifetime = Lifetime { name, gpu, stream_id };
         }
-        lifetime_of_call[id] = Some(at as u32);
+        lifetime_of_call[id] = Some(LifetimeId::at(at));
         if api.role == Role::DestroyStream {
             live.remove(&name);
         }
@@ -182,7 +182,7 @@ fn has_one_stream_id(records: &Records, packets: &[Packet]) -> bool {
 /// Where the call's first kernel or copy ran, or the barrier of its event.
 fn place_of_call(records: &Records, call: CallId, packets: &[Packet]) -> Option<Place> {
     if records.role(call).puts_barrier() {
-        records.event_rows.get(&records.calls[call].correlation).map(|row| records.places[row.place])
+        records.event_rows.get(&{ records.calls[call].correlation }).map(|row| records.places[row.place])
     } else {
         work_of(packets).next().map(|work| records.place(work))
     }

@@ -17,6 +17,8 @@ impl Records {
             Ok(())
         })?;
         let host_span = self.span;
+        // Most calls that submit work submit one piece. A list that grows by doubling is copied when it spills.
+        self.work.reserve_exact(self.submissions);
         self.load_work(recording, false)?;
         self.load_work(recording, true)?;
         self.remove_suspects(recording, host_span)?;

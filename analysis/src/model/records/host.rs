@@ -51,8 +51,10 @@ impl Records {
                 let (thread, correlation) = (self.threads.id(or_zero(tids, row)), or_zero(stacks, row));
                 match region {
                     Region::Call(api) => {
+                        let role = self.apis[api].role;
                         self.call_count += 1;
-                        if self.apis[api].role != Role::Trivial || span.duration() >= NOTEWORTHY_NS {
+                        self.submissions += usize::from(role.submits_work());
+                        if role != Role::Trivial || span.duration() >= NOTEWORTHY_NS {
                             self.calls.push(Call::new(span, correlation, api, thread));
                             event_ids.push(or_zero(events, row));
                         }

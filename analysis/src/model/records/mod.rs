@@ -36,6 +36,8 @@ const MOST_RECORDS: usize = 1 << 28;
 
 /// An API call.
 #[derive(Clone, Debug)]
+// There are millions, so they get no padding.
+#[repr(Rust, packed(4))]
 pub struct Call {
     pub start: i64,
     pub end: i64,
@@ -191,6 +193,8 @@ pub struct Records {
     pub span: Option<Span>,
     /// All calls, also those that `calls` leaves out.
     pub call_count: u64,
+    /// Those of them that launch or copy.
+    submissions: usize,
     pub suspects: Suspects,
     /// Whether streams were made that synchronise with the null stream, and ones that do not.
     pub made_blocking_streams: bool,

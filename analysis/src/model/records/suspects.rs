@@ -83,11 +83,17 @@ impl Records {
         let mut blame = |places: Vec<usize>, why| verdicts.extend(places.into_iter().map(|at| (at, why)));
         // The last to blame a row has the most telling reason.
         let is_outside = |span: Span| life.is_some_and(|life| life.hull(span) != life);
-        let outside = (0..self.work.len()).filter(|&at| is_outside(self.work[at].span()));
-        blame(outside.collect(), Contradiction::OutsideProcess);
+        let is_any_outside = self.span.is_some_and(is_outside);
+        if is_any_outside {
+            let outside = (0..self.work.len()).filter(|&at| is_outside(self.work[at].span()));
+            blame(outside.collect(), Contradiction::OutsideProcess);
+        }
         blame(late, Contradiction::EndsAfterSynchronisation);
         blame(self.overlapping_their_queues(), Contradiction::OverlapsQueue);
         blame(early, Contradiction::StartsBeforeLaunch);
+        if verdicts.is_empty() && !is_any_outside && !self.ranges.iter().any(|range| is_outside(range.span)) {
+            return Ok(());
+        }
 
         let Self { calls, ranges, work, shape_of_work, apis, suspects, .. } = self;
         let mut keeps = |why: Option<Contradiction>, name, span, work: Option<&Work>| {
@@ -129,11 +135,16 @@ impl Records {
         })?;
         let widened =
             stored.map(|it| Span { start: it.start - PROCESS_MARGIN_NS, end: it.end + PROCESS_MARGIN_NS });
-        Ok(widened.filter(|life| {
-            let outside = self.work.iter().filter(|work| life.hull(work.span()) != *life).count();
-            let starts = self.calls.iter().map(|call| call.start);
-            let mut starts = starts.chain(self.ranges.iter().map(|range| range.span.start));
-            is_rare(outside, self.work.len()) && starts.all(|start| (life.start..=life.end).contains(&start))
+        Ok(widened.filter(|&life| {
+            let (holds, is_alive) =
+                (|span| life.hull(span) == life, |time| (life.start..=life.end).contains(&time));
+            let fits_rows = || {
+                let outside = self.work.iter().filter(|work| !holds(work.span())).count();
+                is_rare(outside, self.work.len()) && self.calls.iter().all(|call| is_alive(call.start))
+            };
+            // The recording's span may hold only a part of a range.
+            self.ranges.iter().all(|range| is_alive(range.span.start))
+                && (self.span.is_none_or(holds) || fits_rows())
         }))
     }
 
@@ -225,7 +236,9 @@ impl Records {
                 lanes[work.place].get_or_insert_default();
             }
         }
-        kernels().for_each(|id| lanes[self.work[id].place].iter_mut().for_each(|lane| lane.push(id)));
+        if lanes.iter().any(Option::is_some) {
+            kernels().for_each(|id| lanes[self.work[id].place].iter_mut().for_each(|lane| lane.push(id)));
+        }
         let mut lanes: Vec<Vec<WorkId>> = lanes.into_iter().flatten().collect();
         lanes.iter_mut().for_each(|lane| lane.sort_by_key(|&id| self.work[id].start));
         lanes

@@ -12,7 +12,7 @@ use crate::analysis::only_guid;
 use crate::graph::Reason;
 use crate::ids::*;
 use crate::model::program::{Dependency, Program};
-use crate::model::records::Records;
+use crate::model::records::{Records, Work};
 use crate::model::vocabulary::is_stream_wait;
 use crate::time::add;
 use crate::{Analysis, Evidence, Result, WaitKind};
@@ -91,35 +91,26 @@ impl WaitTotal {
 
 /// The links of a trace that has one recording. It builds no graph, and reads little if there are no waits.
 pub fn links(recording: &Trace) -> Result<Vec<Link>> {
-    links_with(recording, || ())
-}
-
-/// As [`links`]. `on_read` is called when all cores but one fall idle, if the records leave half the memory free.
-#[doc(hidden)]
-pub fn links_with(recording: &Trace, on_read: impl FnOnce()) -> Result<Vec<Link>> {
     only_guid(recording)?;
     let may_have_waits = recording.scan("rocpd_string").keep_text("string", is_stream_wait).count()? > 0
         || recording.scan("ext_barrier_dependency").count()? > 0;
     if !may_have_waits {
         return Ok(Vec::new());
     }
-    let records = Records::load(recording)?;
-    let bytes = size_of_val(&records.calls[..]) + size_of_val(&records.work[..]);
-    if bytes as u64 <= recording.memory_limit() / 2 {
-        on_read();
-    }
-    Ok(links_of(&Program::of(recording, records)?))
+    // The rest of the program is freed first, and the links take its place in memory.
+    let Program { records: Records { work, .. }, dependencies, .. } = Program::read(recording)?;
+    Ok(links_of(&work, &dependencies))
 }
 
-fn links_of(program: &Program) -> Vec<Link> {
-    let row = |work: WorkId| {
-        let work = &program.records.work[work];
+fn links_of(work: &[Work], dependencies: &[Dependency]) -> Vec<Link> {
+    let row = |id: WorkId| {
+        let work = &work[id.index()];
         WorkRow { is_copy: work.is_copy, id: work.row, start: work.start, end: work.end }
     };
     let pair = |&Dependency { kind, evidence, producer, consumer, .. }: &Dependency| {
         Some(((consumer?, producer?), kind, evidence))
     };
-    let mut pairs: Vec<_> = program.dependencies.iter().filter_map(pair).collect();
+    let mut pairs: Vec<_> = dependencies.iter().filter_map(pair).collect();
     pairs.sort_by_key(|&(pair, ..)| pair);
     pairs.dedup_by_key(|&mut (pair, ..)| pair);
     let link = |((consumer, producer), kind, evidence)| Link {
@@ -134,7 +125,7 @@ fn links_of(program: &Program) -> Vec<Link> {
 impl Analysis {
     /// The dependencies that have both a producer and a consumer, each pair once.
     pub fn links(&self) -> Vec<Link> {
-        links_of(&self.program)
+        links_of(&self.records().work, &self.program.dependencies)
     }
 
     /// For each dependency, whether the critical path runs through it.
