@@ -72,6 +72,9 @@ fn ends_that_scatter_as_much_as_kernels_vary_leave_no_clock_off_and_no_part_alon
         "--end-spread 25000 --record calls --ranks-per-node 1 --steps 6 --seed 6",
         // Some sends are closest to the receives of the pair beside them.
         "--end-spread 25000 --record calls --tensor 4 --replicas 1 --steps 4 --seed 3",
+        // A whole stage is off, which only the waits of all its ranks show.
+        "--end-spread 21000 --tensor 4 --stages 3 --seed 3",
+        "--end-spread 21000 --stages 3 --replicas 3 --ranks-per-node 2 --steps 6 --seed 2",
     ] {
         let (sandbox, truth) = simulate(flags);
         let job = job(&sandbox);
@@ -81,6 +84,14 @@ fn ends_that_scatter_as_much_as_kernels_vary_leave_no_clock_off_and_no_part_alon
             assert_eq!(rank["unmatched"], 0, "{flags}: {rank}");
         }
     }
+}
+
+#[test]
+fn no_clock_is_moved_to_make_the_root_of_a_broadcast_end_with_the_others() {
+    let (sandbox, truth) =
+        simulate("--end-spread 21000 --stages 1 --replicas 4 --steps 40 --broadcast --drift 20 --seed 6");
+    let offset = number(&job(&sandbox)["ranks"][7]["clock_offset_ns"]);
+    assert!(offset.abs_diff(truth.clock_offsets_ns[7]) < 20_000, "{offset}");
 }
 
 #[test]

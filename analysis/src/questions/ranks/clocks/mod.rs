@@ -4,6 +4,7 @@
 //! the offset and the drift. They also ran at one time, which bounds the error of that line.
 
 mod fit;
+mod review;
 mod search;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -75,9 +76,13 @@ impl Clock {
             let gained = last as f64 - first as f64;
             let drifting = Self { drift: gained / (late - early).max(1) as f64, ..clock };
             // The difference of two medians has a standard error of about 2.6 median deviations over
-            // the root of their count. A drift is believed at four times that.
-            let noise = centre(drifting, pairs).2.max(MICROSECOND) as f64 * 2.6 / (third as f64).sqrt();
-            if gained.abs() > 4.0 * noise && drifting.drift.abs() < 0.5 {
+            // the root of their count, and few pairs understate those. A drift is believed at four times that.
+            let deviation = centre(drifting, pairs).2.max(MICROSECOND) as f64 * (1.0 + 4.0 / third as f64);
+            let noise = deviation * 2.6 / (third as f64).sqrt();
+            // Pairs that slip to the next collective on the way make a step, whose middle is off the line.
+            let [early, middle] =
+                [&pairs[..third], &pairs[third..pairs.len() - third]].map(|it| centre(drifting, it).1);
+            if gained.abs() > 4.0 * noise.max(early.abs_diff(middle) as f64) && drifting.drift.abs() < 0.5 {
                 clock = drifting;
             }
         }
@@ -171,6 +176,27 @@ impl Clocks {
                     !is_set[node]
                 });
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The drift through 60 pairs that are a millisecond apart, and whose ends differ by `lead` of their number.
+    fn drift(lead: impl Fn(i64) -> i64) -> f64 {
+        let ending = |end: i64| Span { start: end - 100 * MICROSECOND, end };
+        let pair =
+            |nth: i64| (ending(nth * 1_000 * MICROSECOND + lead(nth)), ending(nth * 1_000 * MICROSECOND));
+        Clock::through(&mut (0..60).map(pair).collect::<Vec<_>>()).drift
+    }
+
+    #[test]
+    fn a_slope_is_a_drift_and_a_step_is_none() {
+        assert!((drift(|nth| nth * MICROSECOND) - 1e-3).abs() < 1e-5);
+        for step_at in [15, 25, 35, 45] {
+            assert_eq!(drift(|nth| if nth < step_at { 0 } else { 70 * MICROSECOND }), 0.0, "{step_at}");
         }
     }
 }

@@ -13,6 +13,7 @@ use super::fit::{ALIKE, Fit, Fitter, Misfit, Shift};
 use super::{Clocks, SAME_CLOCK_NS};
 use crate::questions::ranks::roster::Roster;
 use crate::questions::ranks::sets::Sets;
+use crate::time::median;
 
 /// How many further pairs of nodes are tried where neighbours share no collective: in any job, and for each node.
 const LEAST_TRIES: usize = 512;
@@ -71,19 +72,21 @@ impl Clocks {
         let Some(fitter) = Fitter::new(roster) else { return clocks };
         let fits = clocks.fits(&fitter);
         let (mut tree, mut linked) = (vec![Vec::new(); roster.nodes.len()], Sets::new(roster.nodes.len()));
-        let mut bound = 0.0_f64;
+        let (mut bound, mut scatters) = (0.0_f64, Vec::new());
         while let links @ [(best, _), ..] = &clocks.links(roster, &fits)[..] {
             bound = bound.max(ONE_ROUND * best);
-            for &(_, shift) in links.iter().take_while(|it| it.0 <= bound) {
-                let pairs = fitter.pairs(fitter.best_supported(shift));
+            for (_, link) in links.iter().take_while(|it| it.0 <= bound) {
+                let pairs = fitter.pairs(link.shift);
                 let (own, other) = (roster.node(pairs[0].0), roster.node(pairs[0].1));
                 if linked.join(own, other) {
                     tree[own].push(pairs.iter().map(|&(own, other)| (other, own)).collect());
                     tree[other].push(pairs);
+                    scatters.push(link.misfit.scatter() as i64);
                 }
             }
             clocks = Self::along(roster, &tree);
         }
+        clocks.review(&fitter, median(&mut scatters).unwrap_or(0));
         clocks
     }
 
@@ -102,7 +105,7 @@ impl Clocks {
         let good = found.get(found.len() / 4).map_or(f64::MAX, |it| ALIKE * it.0);
         let near = (2..count).flat_map(|distance| (distance..count).map(move |node| (node, node - distance)));
         let further: BTreeSet<_> = near.take(LEAST_TRIES).chain((2..count).map(|node| (node, 0))).collect();
-        found.par_extend(further.into_par_iter().filter_map(|(node, other)| try_pair(node, other, good)));
+        found.par_extend(further.par_iter().filter_map(|&(node, other)| try_pair(node, other, good)));
         let good = found.iter().map(|it| ALIKE * ALIKE * it.0).fold(good, f64::min);
         let mut linked = Sets::new(count);
         found.iter().filter(|it| it.0 <= good).for_each(|it| _ = linked.join(it.1.0, it.1.1));
@@ -121,8 +124,9 @@ impl Clocks {
                             && tried.insert((node.min(other), node.max(other)))
                     };
                     let batch: Vec<usize> = others.by_ref().filter(is_new).take(TRIES_AT_ONCE).collect();
-                    let new: Vec<_> =
-                        batch.into_par_iter().filter_map(|it| try_pair(node, it, bound)).collect();
+                    let unknown =
+                        batch.into_par_iter().filter(|&it| is_thorough || !further.contains(&(node, it)));
+                    let new: Vec<_> = unknown.filter_map(|it| try_pair(node, it, bound)).collect();
                     new.iter().filter(|it| it.0 <= good).for_each(|it| _ = linked.join(it.1.0, it.1.1));
                     found.extend(new);
                 }
@@ -132,7 +136,7 @@ impl Clocks {
     }
 
     /// The best of `fits` between each two frames, by their scores.
-    fn links(&self, roster: &Roster, fits: &[Fit]) -> Vec<(f64, Shift)> {
+    fn links(&self, roster: &Roster, fits: &[Fit]) -> Vec<(f64, Link)> {
         let mut between = BTreeMap::<(usize, usize), Vec<Link>>::new();
         for &Fit { shift, misfit, parts: (own, other), lag_ns } in fits {
             let (frames, end) =
@@ -153,7 +157,7 @@ impl Clocks {
             let near = |at: usize| {
                 &links[at.saturating_sub(MOST_SUPPORTERS)..links.len().min(at + MOST_SUPPORTERS + 1)]
             };
-            let scores = links.iter().enumerate().map(|(at, link)| (link.score_with(near(at)), link.shift));
+            let scores = links.iter().enumerate().map(|(at, link)| (link.score_with(near(at)), *link));
             scores.min_by(|a, b| a.0.total_cmp(&b.0))
         };
         let mut links: Vec<_> = between.into_values().filter_map(best).collect();

@@ -11,7 +11,7 @@
 //!
 //! Ranks that merely run in step fit too, but less well.
 
-mod rivals;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -82,7 +82,7 @@ pub struct Fitter<'a> {
     /// The members of each node that have collectives, without the nodes that have none.
     pub nodes: Vec<Vec<usize>>,
     /// For each member.
-    ends: Vec<Ends>,
+    pub ends: Vec<Ends>,
 }
 
 impl<'a> Fitter<'a> {
@@ -147,6 +147,19 @@ impl<'a> Fitter<'a> {
             }
         }
         try_shift(found?.shift, PROOF_SIDE)
+    }
+
+    /// The fits of the site of `part` that lay it over one of the `ends` of `member`, and scatter by less than `bound`.
+    pub fn fits_of_part(
+        &self,
+        part: u32,
+        member: usize,
+        ends: Range<usize>,
+        bound: f64,
+    ) -> impl Iterator<Item = Fit> {
+        let site = self.roster.part(part).site;
+        let place = self.site(site).partition_point(|&it| it < part);
+        ends.filter_map(move |end| self.fit(Shift { site, member, anchor: (place, end) }, PROBE_SIDE, bound))
     }
 
     fn site(&self, site: u32) -> &[u32] {
