@@ -41,6 +41,9 @@ pub struct JobSimulation {
     /// How far apart the parts of a collective end, in nanoseconds
     #[arg(long, default_value = "4000")]
     end_spread: f64,
+    /// The same for a collective that crosses nodes, if that differs
+    #[arg(long)]
+    network_spread: Option<f64>,
     /// What the traces say of collectives
     #[arg(long, value_enum, default_value = "kernels")]
     record: Detail,

@@ -120,10 +120,13 @@ impl<'a> Cluster<'a> {
         let length =
             self.factor(group[0], COLLECTIVE_KERNEL) * self.ranks[group[0]].noise.around(length, 0.1);
         let last = starts.iter().copied().max().unwrap();
+        let node = |rank: usize| rank / self.options.ranks_per_node;
+        let crosses_nodes = group.iter().any(|&rank| node(rank) != node(group[0]));
+        let spread = self.options.network_spread.filter(|_| crosses_nodes).unwrap_or(self.options.end_spread);
         for (&rank, &start) in group.iter().zip(&starts) {
             let (rank, ready) =
                 (&mut self.ranks[rank], if operation == "Broadcast" { start.max(starts[0]) } else { last });
-            let end = ready + (length + rank.noise.around(self.options.end_spread / 2.0, 1.0)) as i64;
+            let end = ready + (length + rank.noise.around(spread / 2.0, 1.0)) as i64;
             rank.finish(end);
         }
     }

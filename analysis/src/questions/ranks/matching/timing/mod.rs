@@ -113,8 +113,9 @@ impl<'a, 'b> Timing<'a, 'b> {
     /// A site whose partners were not traced has a closest rank too, so the best sites set the scale.
     fn typical(&self, closest: &[&Candidate]) -> Typical {
         let size = |it: &&Candidate| self.site(it.partner.site).len();
-        let enough = closest.iter().map(size).max().unwrap_or(0).min(SCOUTS);
         let of_best = |is_counted: fn(&Candidate) -> bool| {
+            // All the sites that cross nodes may be short, as they run only once a step.
+            let enough = closest.iter().filter(|it| is_counted(it)).map(size).max().unwrap_or(0).min(SCOUTS);
             let counted = closest.iter().filter(|it| size(it) >= enough && is_counted(it));
             let mut scatters: Vec<f64> = counted.map(|it| it.scatter).collect();
             scatters.sort_by(f64::total_cmp);
