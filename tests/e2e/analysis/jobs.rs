@@ -74,9 +74,9 @@ fn ends_that_scatter_as_much_as_kernels_vary_leave_no_clock_off_and_no_part_alon
         "--end-spread 25000 --record calls --tensor 4 --replicas 1 --steps 4 --seed 3",
         // A whole stage is off, which only the waits of all its ranks show.
         "--end-spread 21000 --tensor 4 --stages 3 --seed 3",
+        "--end-spread 21000 --stages 3 --replicas 3 --ranks-per-node 2 --steps 6 --seed 2",
         // Only the shortest sites cross nodes, and so only they show what the network adds.
         "--end-spread 1000 --network-spread 21000 --tensor 4 --stages 1 --steps 3",
-        "--end-spread 21000 --stages 3 --replicas 3 --ranks-per-node 2 --steps 6 --seed 2",
     ] {
         let (sandbox, truth) = simulate(flags);
         let job = job(&sandbox);

@@ -24,7 +24,7 @@ use crate::time::MICROSECOND;
 
 /// Kernels vary by more than ends that scatter so little, and then one site does tell.
 const SHARP_NS: i64 = 3 * MICROSECOND / 2;
-/// The best of many fits understates the scatter. That of a real job on one node was about this.
+/// The best of many fits understates the scatter. This floor suits simulated ends that lie up to 21 µs apart.
 const LEAST_SCATTER_NS: i64 = 6 * MICROSECOND;
 /// A correction changes how the job falls into parts, and can bring another error to light.
 const ROUNDS: usize = 4;
