@@ -32,8 +32,8 @@ impl Order {
     pub fn of(records: &Records, traced_calls: usize) -> Self {
         let (packets, bounds) = packets_by_call(records);
         let untraced = (traced_calls..records.calls.len()).map(|at| {
-            let (Call { start, correlation, .. }, packets) =
-                (records.calls[at].clone(), bounds[at]..bounds[at + 1]);
+            let (&Call { start, correlation, .. }, packets) =
+                (&records.calls[at], bounds[at]..bounds[at + 1]);
             Undated { time: start, correlation, call: Some(CallId::at(at)), packets, place: 0 }
         });
         let mut undated: Vec<Undated> =
@@ -63,12 +63,12 @@ fn packets_by_call(records: &Records) -> (Vec<Packet>, Vec<u32>) {
         BarrierId::all(records.barriers.len()).map(|id| (records.barriers[id].call, Packet::Barrier(id)));
     let all = work.chain(barriers).map(|(call, packet)| (call.map_or(0, |call| call.index() + 1), packet));
 
-    let (mut ends, mut total) = (table_of(0_u32, records.calls.len() + 1), 0);
+    let (mut ends, mut total) = (vec![0_u32; records.calls.len() + 1], 0);
     all.clone().for_each(|(group, _)| ends[group] += 1);
     for count in &mut ends {
         total += std::mem::replace(count, total);
     }
-    let mut packets = table_of(Packet::Work(WorkId::at(0)), total as usize);
+    let mut packets = vec![Packet::Work(WorkId::at(0)); total as usize];
     all.for_each(|(group, packet)| {
         packets[ends[group] as usize] = packet;
         ends[group] += 1;

@@ -109,7 +109,7 @@ pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
         for call in
             calls.iter_mut().filter(|call| call.stream.is_none() && apis[call.api].role.puts_barrier())
         {
-            call.stream = event_rows.get(&{ call.correlation }).map(|row| stream_at(places[row.place]));
+            call.stream = call.event_row(event_rows).map(|row| stream_at(places[row.place]));
         }
     }
     let mut stream_of_packet = |call: Option<CallId>, place: PlaceId| match call {
@@ -124,7 +124,7 @@ pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
 
 fn lifetimes(records: &Records, order: &Order) -> (Vec<Lifetime>, Vec<Option<LifetimeId>>) {
     let mut lifetimes: Vec<Lifetime> = Vec::new();
-    let mut lifetime_of_call = table_of(None, records.calls.len());
+    let mut lifetime_of_call = vec![None; records.calls.len()];
     let mut live: FxHashMap<Name, usize> = FxHashMap::default();
     let (mut devices, names_by_id) = (Devices::learn(records, order), records.tool.names_streams_by_id());
     for (id, packets) in order.iter().filter_map(|(call, packets)| Some((call?, packets))) {
@@ -182,7 +182,7 @@ fn has_one_stream_id(records: &Records, packets: &[Packet]) -> bool {
 /// Where the call's first kernel or copy ran, or the barrier of its event.
 fn place_of_call(records: &Records, call: CallId, packets: &[Packet]) -> Option<Place> {
     if records.role(call).puts_barrier() {
-        records.event_rows.get(&{ records.calls[call].correlation }).map(|row| records.places[row.place])
+        records.calls[call].event_row(&records.event_rows).map(|row| records.places[row.place])
     } else {
         work_of(packets).next().map(|work| records.place(work))
     }

@@ -175,7 +175,7 @@ impl Binder<'_> {
     fn wait(&mut self, id: CallId, stream: StreamId, event: HandleId, packets: &[Packet]) {
         let records = &*self.records;
         let call = &records.calls[id];
-        let row = records.event_rows.get(&{ call.correlation });
+        let row = call.event_row(&records.event_rows);
         let barrier = packets.iter().find_map(|&packet| match packet {
             Packet::Barrier(barrier) if records.barriers[barrier].is_wait => Some(barrier),
             _ => None,

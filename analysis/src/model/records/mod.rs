@@ -57,6 +57,14 @@ pub struct Call {
     pub record: Option<CallId>,
 }
 
+impl Call {
+    #[inline]
+    pub fn event_row<'a>(&self, rows: &'a FxHashMap<i64, EventRow>) -> Option<&'a EventRow> {
+        // A packed field has to be copied before it can be borrowed.
+        rows.get(&{ self.correlation })
+    }
+}
+
 /// A kernel or a copy.
 #[derive(Clone, Debug)]
 pub struct Work {

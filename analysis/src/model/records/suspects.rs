@@ -82,7 +82,7 @@ impl Records {
         let mut verdicts: FxHashMap<usize, Contradiction> = FxHashMap::default();
         let mut blame = |places: Vec<usize>, why| verdicts.extend(places.into_iter().map(|at| (at, why)));
         // The last to blame a row has the most telling reason.
-        let is_outside = |span: Span| life.is_some_and(|life| life.hull(span) != life);
+        let is_outside = |span: Span| life.is_some_and(|life| !holds(life, span));
         let is_any_outside = self.span.is_some_and(is_outside);
         if is_any_outside {
             let outside = (0..self.work.len()).filter(|&at| is_outside(self.work[at].span()));
@@ -136,15 +136,14 @@ impl Records {
         let widened =
             stored.map(|it| Span { start: it.start - PROCESS_MARGIN_NS, end: it.end + PROCESS_MARGIN_NS });
         Ok(widened.filter(|&life| {
-            let (holds, is_alive) =
-                (|span| life.hull(span) == life, |time| (life.start..=life.end).contains(&time));
+            let is_alive = |time| (life.start..=life.end).contains(&time);
             let fits_rows = || {
-                let outside = self.work.iter().filter(|work| !holds(work.span())).count();
+                let outside = self.work.iter().filter(|work| !holds(life, work.span())).count();
                 is_rare(outside, self.work.len()) && self.calls.iter().all(|call| is_alive(call.start))
             };
             // The recording's span may hold only a part of a range.
             self.ranges.iter().all(|range| is_alive(range.span.start))
-                && (self.span.is_none_or(holds) || fits_rows())
+                && (self.span.is_none_or(|span| holds(life, span)) || fits_rows())
         }))
     }
 
@@ -259,6 +258,10 @@ impl Records {
         };
         all.into_iter().map(|(name, durations)| (name, usual(durations))).collect()
     }
+}
+
+fn holds(life: Span, span: Span) -> bool {
+    life.hull(span) == life
 }
 
 fn is_rare(count: usize, among: usize) -> bool {

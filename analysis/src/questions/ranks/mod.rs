@@ -165,7 +165,7 @@ impl Ranks {
         for parts in (0..joined.collectives.len()).map(|id| joined.collectives.parts(id)) {
             // Where all end together, the shortest part is all transfer, whatever the error of the clocks.
             let duration = |part: u32| roster.part(part).span().duration();
-            let is_rooted = roster.kind(parts[0]).operation.is_some_and(|it| it.is_rooted());
+            let is_rooted = roster.kind(parts[0]).is_rooted();
             let transfer = parts.iter().map(|&part| duration(part)).min().filter(|_| !is_rooted);
             for &part in parts {
                 let wait =
@@ -216,10 +216,9 @@ impl Joined {
 
     fn add_collective(&self, id: usize, ranks: &mut [Rank]) {
         let (roster, parts) = (&self.roster, self.collectives.parts(id));
-        let may_end_apart =
-            roster.kind(parts[0]).operation.is_some_and(|it| it.is_rooted() || it.is_point_to_point());
         let usual_end = median(&mut parts.iter().map(|&part| self.span(part).end).collect::<Vec<_>>());
-        let ends_together = !may_end_apart && self.collectives.evidence(id) != MatchedBy::Order;
+        let ends_together =
+            !roster.kind(parts[0]).may_end_apart() && self.collectives.evidence(id) != MatchedBy::Order;
         for &part in parts {
             let (wait, span) = (self.wait_ns(part), self.span(part));
             add(&mut ranks[roster.member(part)].waiting_ns, wait);

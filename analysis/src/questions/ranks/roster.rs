@@ -113,6 +113,11 @@ impl Roster {
         }
     }
 
+    /// The members of a node that have collectives.
+    pub fn participants(&self, node: usize) -> impl Iterator<Item = usize> {
+        self.nodes[node].iter().copied().filter(|&it| !self.members[it].parts.is_empty())
+    }
+
     #[inline]
     pub fn part(&self, part: u32) -> &Part {
         &self.parts[part as usize]

@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::tolerance;
+use super::{Clocks, tolerance};
 use crate::questions::ranks::ends::{End, Ends};
 use crate::questions::ranks::roster::Roster;
 
@@ -74,7 +74,15 @@ pub struct Fit {
     /// The anchor's parts, the site's first.
     pub parts: (u32, u32),
     /// How much later than the anchor suggests the member's parts end.
-    pub lag_ns: i64,
+    lag_ns: i64,
+}
+
+impl Fit {
+    /// How much later the member's parts end than the site's, by `clocks`.
+    pub fn offset_ns(&self, roster: &Roster, clocks: &Clocks) -> i64 {
+        let [own, other] = [self.parts.0, self.parts.1].map(|part| clocks.span(roster, part).end);
+        other.saturating_sub(own).saturating_add(self.lag_ns)
+    }
 }
 
 pub struct Fitter<'a> {
@@ -88,8 +96,8 @@ pub struct Fitter<'a> {
 impl<'a> Fitter<'a> {
     /// There is none unless several nodes have collectives.
     pub fn new(roster: &'a Roster) -> Option<Self> {
-        let mut nodes = roster.nodes.clone();
-        nodes.iter_mut().for_each(|members| members.retain(|&it| !roster.members[it].parts.is_empty()));
+        let mut nodes: Vec<Vec<_>> =
+            (0..roster.nodes.len()).map(|node| roster.participants(node).collect()).collect();
         nodes.retain(|members| !members.is_empty());
         let end = |part: u32| roster.part(part).end;
         let ends = || roster.members.par_iter().map(|member| Ends::of(&member.parts, end)).collect();

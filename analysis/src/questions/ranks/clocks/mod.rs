@@ -145,7 +145,7 @@ impl Clocks {
         let is_telling = |own: u32, other: u32| {
             let (a, b) = (rough.span(roster, own), rough.span(roster, other));
             let ends_together = a.end.abs_diff(b.end) <= tolerance(a.duration().min(b.duration())) as u64;
-            !roster.kind(own).operation.is_some_and(|it| it.is_rooted())
+            !roster.kind(own).is_rooted()
                 && (ends_together || rough.frame(roster, own) != rough.frame(roster, other))
         };
         let (mut is_set, mut is_used) = (vec![false; roster.nodes.len()], vec![false; collectives.len()]);

@@ -138,10 +138,10 @@ impl Clocks {
     /// The best of `fits` between each two frames, by their scores.
     fn links(&self, roster: &Roster, fits: &[Fit]) -> Vec<(f64, Link)> {
         let mut between = BTreeMap::<(usize, usize), Vec<Link>>::new();
-        for &Fit { shift, misfit, parts: (own, other), lag_ns } in fits {
+        for fit @ &Fit { shift, misfit, parts: (own, other), .. } in fits {
             let (frames, end) =
                 ((self.frame(roster, own), self.frame(roster, other)), |it| self.span(roster, it).end);
-            let offset_ns = end(other).saturating_sub(end(own)).saturating_add(lag_ns);
+            let offset_ns = fit.offset_ns(roster, self);
             let site = &roster.sites[shift.site as usize];
             let link = Link { shift, misfit, offset_ns, site_ends: [site[0], site[site.len() - 1]].map(end) };
             if frames.0 < frames.1 {

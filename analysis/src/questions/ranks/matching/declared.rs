@@ -137,8 +137,7 @@ impl Matcher<'_> {
         let next_place = |&part: &u32| {
             place += 1;
             let expected = usize::try_from(place).ok().and_then(|at| reference.get(at));
-            let may_miss =
-                self.roster.kind(part).operation.is_some_and(|it| it.is_rooted() || it.is_point_to_point());
+            let may_miss = self.roster.kind(part).may_end_apart();
             let fits = |&other: &u32| {
                 self.are_alike(part, other) && (may_miss || overlap(self.span(part), self.span(other)))
             };

@@ -124,7 +124,7 @@ impl Matcher<'_> {
     /// Nothing says that the parts differ, and none has been matched with a part that is not among them.
     fn may_be_one(&self, column: &[u32], found: &Collectives) -> bool {
         let (first, span) = (self.roster.kind(column[0]), self.span(column[0]));
-        let must_overlap = first.operation.is_some_and(|it| !it.is_rooted() && !it.is_point_to_point());
+        let must_overlap = first.operation.is_some() && !first.may_end_apart();
         let mut matched = FxHashMap::<usize, usize>::default();
         column.iter().filter_map(|&part| found.of(part)).for_each(|id| *matched.entry(id).or_default() += 1);
         let is_alike = |&part: &u32| {

@@ -66,6 +66,15 @@ impl Kind {
         sum(false).max(sum(true))
     }
 
+    pub fn is_rooted(&self) -> bool {
+        self.operation.is_some_and(Operation::is_rooted)
+    }
+
+    /// Whether one rank's part can be over before another's has begun.
+    pub fn may_end_apart(&self) -> bool {
+        self.is_rooted() || self.operation.is_some_and(Operation::is_point_to_point)
+    }
+
     /// Whether nothing that the trace says keeps two such parts out of one collective.
     pub fn goes_with(&self, other: &Self) -> bool {
         self.operation.zip(other.operation).is_none_or(|(a, b)| a.goes_with(b))

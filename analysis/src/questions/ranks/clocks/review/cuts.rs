@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Clocks, Fitter, MOST_PARTS, Scatter};
+use super::{Clocks, Fitter, Scatter, parts_around};
 use crate::questions::ranks::sets::Sets;
 
 /// So many of the ends that follow one are compared with it.
@@ -32,10 +32,7 @@ pub struct Cut {
 impl Ties {
     pub fn of(fitter: &Fitter, clocks: &Clocks, scatter: Scatter) -> Self {
         let (roster, count) = (fitter.roster, clocks.0.len());
-        let middles = fitter
-            .ends
-            .iter()
-            .flat_map(|all| all[all.len().saturating_sub(MOST_PARTS) / 2..].iter().take(MOST_PARTS));
+        let middles = fitter.ends.iter().flat_map(|all| &all[parts_around(all.len() / 2, all.len())]);
         let mut ends: Vec<_> = middles
             .map(|it| (clocks.frame(roster, it.part), clocks.span(roster, it.part).end, roster.node(it.part)))
             .collect();

@@ -6,7 +6,7 @@ use std::f32::consts::LN_2;
 use rocpd_query::Span;
 use rustc_hash::FxHashMap;
 
-use super::{Clocks, Fitter, MOST_PARTS, Scatter};
+use super::{Clocks, Fitter, Scatter, parts_around};
 
 /// How many ranks on each side bear witness.
 const MOST_MEMBERS: usize = 32;
@@ -54,10 +54,10 @@ impl Side {
         let (roster, mut side, mut sites) = (fitter.roster, Self::default(), FxHashMap::default());
         for (member, (own, ends)) in members.into_iter().map(|it| (it, &fitter.ends[it])).enumerate() {
             let before = ends.partition_point(|it| clocks.span(roster, it.part).end < middle);
-            let first = before.saturating_sub(MOST_PARTS / 2).min(ends.len().saturating_sub(MOST_PARTS));
-            let places = first..ends.len().min(first + MOST_PARTS);
-            let is_rooted = |part: u32| roster.kind(part).operation.is_some_and(|it| it.is_rooted());
-            for part in ends[places.clone()].iter().map(|it| it.part).filter(|&it| !is_rooted(it)) {
+            let places = parts_around(before, ends.len());
+            for part in
+                ends[places.clone()].iter().map(|it| it.part).filter(|&it| !roster.kind(it).is_rooted())
+            {
                 let (span, next) = (clocks.span(roster, part), sites.len());
                 let site = *sites.entry(roster.part(part).site).or_insert(next);
                 let log_duration = (span.duration().max(1) as f32).ln();
@@ -71,6 +71,9 @@ impl Side {
         side
     }
 }
+
+/// For each site of each side, the worth of its best partner.
+type Worths = [Vec<f32>; 2];
 
 /// What each side explains of the other.
 struct Support {
@@ -91,8 +94,8 @@ pub struct Hearing<'a> {
     clocks: &'a Clocks,
     scatter: Scatter,
     sides: [Side; 2],
-    /// For each site, the worth of its best partner on its own side. That may just run in step with it.
-    at_home: [Vec<f32>; 2],
+    /// Of the partners on a site's own side, which may just run in step with it.
+    at_home: Worths,
 }
 
 impl<'a> Hearing<'a> {
@@ -103,8 +106,11 @@ impl<'a> Hearing<'a> {
         scatter: Scatter,
     ) -> Option<Self> {
         let members = nodes.each_ref().map(|nodes| {
-            let members = nodes.iter().flat_map(|&node| &fitter.roster.nodes[node]).copied();
-            members.filter(|&it| !fitter.ends[it].is_empty()).take(MOST_MEMBERS).collect::<Vec<_>>()
+            nodes
+                .iter()
+                .flat_map(|&node| fitter.roster.participants(node))
+                .take(MOST_MEMBERS)
+                .collect::<Vec<_>>()
         });
         let traced = |members: &[usize]| {
             let (ends, time) = (&fitter.ends[*members.first()?], |part| clocks.span(fitter.roster, part).end);
@@ -120,22 +126,24 @@ impl<'a> Hearing<'a> {
 
     /// The best shift, if it is clearly better than staying.
     pub fn verdict(&self) -> Option<Verdict> {
-        let best_of = |shifts: &[i64]| {
-            let all = shifts.iter().map(|&shift| (self.support(shift), shift));
-            all.max_by(|a, b| a.0.new.total_cmp(&b.0.new))
-        };
-        let (_, rough) = best_of(&self.likely_shifts())?;
-        let (moved, shift_ns) =
-            best_of(&[-1, 0, 1].map(|way| rough.saturating_add(way * self.scatter.0 / 2)))?;
-        let present = self.support(0);
+        let as_they_lie = self.partners_across(0);
+        let tried = |shift: i64| (self.support(&self.partners_across(shift)), shift);
+        let by_support = |a: &(Support, i64), b: &(Support, i64)| a.0.new.total_cmp(&b.0.new);
+        let rough = self.likely_shifts(&as_they_lie).into_iter().map(tried).max_by(by_support)?;
+        let [earlier, later] = [-1, 1].map(|way| tried(rough.1.saturating_add(way * self.scatter.0 / 2)));
+        let (moved, shift_ns) = [earlier, rough, later].into_iter().max_by(by_support)?;
+        let present = self.support(&as_they_lie);
         let lost = REPEATED_SHARE * (present.repeated - moved.repeated).max(0.0);
         let gain = moved.new - MARGIN * present.new - lost;
         (gain > LEAST_GAIN).then_some(Verdict { shift_ns, gain })
     }
 
     /// If the first side lay `shift` later.
-    fn support(&self, shift: i64) -> Support {
-        let across = [self.best_partners(0, 1, shift), self.best_partners(1, 0, shift.saturating_neg())];
+    fn partners_across(&self, shift: i64) -> Worths {
+        [self.best_partners(0, 1, shift), self.best_partners(1, 0, shift.saturating_neg())]
+    }
+
+    fn support(&self, across: &Worths) -> Support {
         let both = || across.iter().flatten().zip(self.at_home.iter().flatten());
         Support {
             new: both().map(|(across, at_home)| (across - at_home).max(0.0)).sum(),
@@ -177,10 +185,10 @@ impl<'a> Hearing<'a> {
     }
 
     /// The sites that lack a partner or the cause of their waits, each with its side and the worth that it lacks.
-    fn neediest_sites(&self) -> Vec<(f32, usize, &[Witness])> {
+    fn neediest_sites(&self, across: &Worths) -> Vec<(f32, usize, &[Witness])> {
         let mut needy = Vec::new();
         for side in [0, 1] {
-            let found = self.best_partners(side, 1 - side, 0).into_iter().zip(&self.at_home[side]);
+            let found = across[side].iter().zip(&self.at_home[side]);
             for (site, (across, &at_home)) in self.sides[side].sites.iter().zip(found) {
                 let shortest = site.iter().map(|it| it.log_duration).fold(f32::MAX, f32::min);
                 let due: f32 = site.iter().map(|it| it.worth(shortest)).sum();
@@ -194,15 +202,14 @@ impl<'a> Hearing<'a> {
     }
 
     /// The shifts at which the most of those sites fit some rank of the other side.
-    fn likely_shifts(&self) -> Vec<i64> {
-        let (step_ns, end) = (self.scatter.0, |part| self.clocks.span(self.fitter.roster, part).end);
+    fn likely_shifts(&self, across: &Worths) -> Vec<i64> {
+        let step_ns = self.scatter.0;
         let mut votes = BTreeMap::<i64, f32>::new();
-        for (need, side, site) in self.neediest_sites() {
+        for (need, side, site) in self.neediest_sites(across) {
             let (anchor, mut own_votes) = (site[site.len() / 2], BTreeMap::<i64, f32>::new());
             for (member, places) in self.sides[1 - side].members.iter().cloned() {
                 for fit in self.fitter.fits_of_part(anchor.part, member, places, 2.0 * step_ns as f64) {
-                    let later =
-                        end(fit.parts.1).saturating_sub(anchor.time).saturating_add(fit.lag_ns) as f64;
+                    let later = fit.offset_ns(self.fitter.roster, self.clocks) as f64;
                     let step = (if side == 0 { later } else { -later } / step_ns as f64).round() as i64;
                     for (step, share) in [(step - 1, 0.5), (step, 1.0), (step + 1, 0.5)] {
                         let vote = own_votes.entry(step).or_default();

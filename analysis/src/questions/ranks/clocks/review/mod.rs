@@ -31,6 +31,12 @@ const ROUNDS: usize = 4;
 /// How many parts of each rank are looked at, in the middle of its trace.
 const MOST_PARTS: usize = 384;
 
+/// The places that are looked at, of `count` parts whose middle is at `middle`.
+fn parts_around(middle: usize, count: usize) -> std::ops::Range<usize> {
+    let first = middle.saturating_sub(MOST_PARTS / 2).min(count.saturating_sub(MOST_PARTS));
+    first..count.min(first + MOST_PARTS)
+}
+
 /// How much the ends of true partners scatter.
 #[derive(Clone, Copy)]
 struct Scatter(i64);
