@@ -3,10 +3,11 @@
 use std::hash::Hash;
 use std::num::NonZeroU32;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 /// An index that takes four bytes, also as an `Option`.
-pub trait Id: Copy {
+pub trait Id: Copy + Send {
     /// Loading refuses a recording so large that an index could fail to fit.
     fn at(index: usize) -> Self;
     fn index(self) -> usize;
@@ -56,6 +57,13 @@ macro_rules! ids {
 
 ids!(ApiId, BarrierId, CallId, GpuId, HandleId, NameId, NodeId, PlaceId, QueueId, StreamId, ThreadId, WorkId);
 ids!(FrameId, LifetimeId, ShapeId, SiteId, TextId);
+
+/// As `vec![value; len]`, on all cores. Linking has one thread, and would wait for each fresh page of a long table.
+/// In a virtual machine those can cost 3 ms a megabyte, and two cores take them in two thirds of the time.
+pub fn table_of<T: Clone + Send>(value: T, len: usize) -> Vec<T> {
+    const WORTH_A_CORE: usize = 1 << 19;
+    rayon::iter::repeat_n(value, len).with_min_len(WORTH_A_CORE).collect()
+}
 
 /// Distinct values, numbered in order of arrival.
 pub struct Interner<I, T> {
@@ -128,7 +136,7 @@ impl<I: Id> Finder<I> {
         if highest.abs_diff(lowest) >= MOST_SPREAD * count {
             return Self::Sparse(items.collect());
         }
-        let mut ids = vec![None; highest.abs_diff(lowest) as usize + 1];
+        let mut ids = table_of(None, highest.abs_diff(lowest) as usize + 1);
         items.for_each(|(key, id)| ids[key.abs_diff(lowest) as usize] = Some(id));
         Self::Dense { lowest, ids }
     }

@@ -124,8 +124,8 @@ impl Graph {
             instants: Vec::with_capacity(nodes),
             edges_end: Vec::with_capacity(nodes),
             edges: Vec::with_capacity(nodes + 2 * work + 2 * (barriers + estimated)),
-            work_starts: vec![None; work],
-            call_nodes: vec![None; calls],
+            work_starts: table_of(None, work),
+            call_nodes: table_of(None, calls),
             barrier_nodes: vec![None; barriers],
             ..Self::default()
         }

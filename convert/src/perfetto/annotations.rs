@@ -191,17 +191,15 @@ impl Binder<'_> {
         spell: impl Fn([i64; N]) -> String,
     ) -> Result<Column> {
         let columns: Vec<Column> = names.iter().map(|name| self.numbers(name)).collect::<Result<_>>()?;
-        let (mut ids, mut latest) = (FxHashMap::default(), ([ABSENT; N], ABSENT));
+        let columns: [&[i64]; N] = std::array::from_fn(|place| &columns[place][..]);
+        let (mut ids, mut latest) = (FxHashMap::default(), ABSENT);
         let id = |row: usize| {
-            let key: [i64; N] = std::array::from_fn(|place| columns[place][row]);
-            if key != latest.0 {
+            if row == 0 || columns.iter().any(|column| column[row] != column[row - 1]) {
+                let key = columns.map(|column| column[row]);
                 let intern = || self.strings.intern(Pool::AnnotationValue, &spell(key)) as i64;
-                latest = (
-                    key,
-                    if key.contains(&ABSENT) { ABSENT } else { *ids.entry(key).or_insert_with(intern) },
-                );
+                latest = if key.contains(&ABSENT) { ABSENT } else { *ids.entry(key).or_insert_with(intern) };
             }
-            latest.1
+            latest
         };
         Ok((0..self.batch.num_rows()).map(id).collect())
     }

@@ -1,57 +1,77 @@
 //! Arrows. Each has a flow id of its own, as Perfetto chains all the slices that share one.
 
-use rayon::slice::ParallelSliceMut;
 use rustc_hash::FxHashMap;
 
 pub type FlowId = u64;
 
 /// Marks an end that a slice has taken.
 const TAKEN: FlowId = 0;
-/// Slices come in nearly the order of their keys, so most ends lie this close to the last one found.
-const NEAR: usize = 32;
 
 /// The ends of arrows in one recording, each waiting for the slice that has its key.
 #[derive(Clone, Default)]
 pub struct Ends {
     ends: Vec<(i64, FlowId)>,
-    is_sorted: bool,
-    cursor: usize,
+    /// Those of `ends` once they are sorted.
+    buckets: Option<Buckets>,
+}
+
+/// Equal stretches of keys. Ids are mostly handed out in sequence, so each has about one end.
+#[derive(Clone)]
+struct Buckets {
+    lowest: i64,
+    width_bits: u32,
+    /// Where the ends of each begin, and where the last one's end.
+    bounds: Vec<usize>,
 }
 
 impl Ends {
     #[inline]
     pub fn add(&mut self, key: i64, flow: FlowId) {
         self.ends.push((key, flow));
-        self.is_sorted = false;
+        self.buckets = None;
     }
 
     /// Gives the ends with this key to the first slice that asks.
     #[inline]
     pub fn take(&mut self, key: i64, mut receive: impl FnMut(FlowId)) {
-        if !self.is_sorted {
-            self.ends.par_sort_unstable();
-            self.is_sorted = true;
-        }
-        self.seek(key);
-        while let Some(end) = self.ends.get_mut(self.cursor).filter(|end| end.0 == key && end.1 != TAKEN) {
+        let buckets = self.buckets.get_or_insert_with(|| Buckets::sort(&mut self.ends));
+        let Some(&[from, to, ..]) = buckets.bounds.get(buckets.of(key)..) else { return };
+        let bucket = &mut self.ends[from..to];
+        let first = bucket.partition_point(|end| end.0 < key);
+        for end in bucket[first..].iter_mut().take_while(|end| end.0 == key && end.1 != TAKEN) {
             receive(std::mem::replace(&mut end.1, TAKEN));
-            self.cursor += 1;
         }
     }
+}
 
-    /// Moves the cursor to the first end whose key is not below `key`.
-    #[inline]
-    fn seek(&mut self, key: i64) {
-        let is_before = |&(other, _): &(i64, FlowId)| other < key;
-        for reach in [0, NEAR, self.ends.len()] {
-            let range = self.cursor.saturating_sub(reach)..self.ends.len().min(self.cursor + reach);
-            if self.ends[..range.start].last().is_none_or(is_before)
-                && !self.ends.get(range.end).is_some_and(is_before)
-            {
-                self.cursor = range.start + self.ends[range].partition_point(is_before);
-                return;
-            }
+impl Buckets {
+    /// A counting sort, and then one within each bucket.
+    #[cold]
+    fn sort(ends: &mut Vec<(i64, FlowId)>) -> Self {
+        let (lowest, highest) =
+            ends.iter().fold((i64::MAX, i64::MIN), |(low, high), end| (low.min(end.0), high.max(end.0)));
+        let width_bits = (highest.abs_diff(lowest) / ends.len().max(1) as u64).max(1).ilog2();
+        let mut buckets = Self { lowest, width_bits, bounds: Vec::new() };
+        let (mut bounds, mut total) = (vec![0; buckets.of(highest) + 2], 0);
+        ends.iter().for_each(|end| bounds[buckets.of(end.0) + 1] += 1);
+        for count in &mut bounds {
+            total += std::mem::replace(count, total);
         }
+        let mut sorted = vec![(0, TAKEN); ends.len()];
+        for &end in &*ends {
+            let next = &mut bounds[buckets.of(end.0) + 1];
+            sorted[*next] = end;
+            *next += 1;
+        }
+        bounds.windows(2).for_each(|bounds| sorted[bounds[0]..bounds[1]].sort_unstable());
+        (*ends, buckets.bounds) = (sorted, bounds);
+        buckets
+    }
+
+    /// A key below the lowest gets some bucket, which does not have it.
+    #[inline]
+    fn of(&self, key: i64) -> usize {
+        (key.abs_diff(self.lowest) >> self.width_bits) as usize
     }
 }
 

@@ -119,10 +119,9 @@ impl Planner<'_, '_> {
                 continue;
             }
             let Some(span) = self.pass.odd_times.drawn_span(starts[row], ends[row]) else { continue };
-            let key = keys.get(row);
             let number = match latest {
-                Some((known, number)) if known == key => number,
-                _ => latest.insert((key, self.track_number(recording, key))).1,
+                Some((known, number)) if keys.are_equal(known, row) => number,
+                _ => latest.insert((row, self.track_number(recording, keys.get(row)))).1,
             };
             let track = &mut self.tracks[number];
             let lane = if is_instant { 0 } else { track.lanes.place(span) };

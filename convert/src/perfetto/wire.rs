@@ -63,8 +63,13 @@ impl Wire {
 
     #[inline(always)]
     pub fn number(&mut self, field: u64, value: u64) {
-        self.varint(field << 3 | VARINT);
-        self.varint(value);
+        let (tag, tag_bytes) = short_varint(field << 3 | VARINT);
+        if value < ONE_BYTE {
+            self.word(tag | value << (8 * tag_bytes), tag_bytes + 1);
+        } else {
+            self.word(tag, tag_bytes);
+            self.varint(value);
+        }
     }
 
     #[inline(always)]
@@ -94,10 +99,14 @@ impl Wire {
     /// A message of two numbers, each with its field.
     #[inline(always)]
     pub fn pair(&mut self, field: u64, first: (u64, u64), second: (u64, u64)) {
-        self.message(field, |pair| {
-            pair.number(first.0, first.1);
-            pair.number(second.0, second.1);
-        });
+        self.message(
+            field,
+            #[inline(always)]
+            |pair| {
+                pair.number(first.0, first.1);
+                pair.number(second.0, second.1);
+            },
+        );
     }
 
     /// The pairs that `columns` have in one row. Most of a trace is written here.
@@ -107,22 +116,24 @@ impl Wire {
         self.0.resize(at + MOST_PAIR_BYTES * columns.len(), 0);
         let room = &mut self.0[..];
         for PairColumn { head, head_bytes, values } in columns {
-            let value = values[row] as u64;
-            let (low, high, value_bytes) = if value < ONE_BYTE {
-                (value, 0, 1)
-            } else if value < ONE_WORD {
-                let (word, bytes) = short_varint(value);
-                (word, 0, bytes)
+            let (value, head_bytes) = (values[row] as u64, head_bytes % 8);
+            let (pair, head_of) = (&mut room[at..][..MOST_PAIR_BYTES], |bytes| head + ((bytes as u64) << 8));
+            if value < ONE_BYTE {
+                pair[..8].copy_from_slice(&(head_of(1) | value << (8 * head_bytes)).to_le_bytes());
+                at += head_bytes + 1;
+                continue;
+            }
+            let (low, value_bytes) = if value < ONE_WORD {
+                short_varint(value)
             } else if value != ABSENT as u64 {
-                let (word, bytes) = short_varint(value / ONE_WORD);
-                (spread(value % ONE_WORD) | CONTINUED, word, 8 + bytes)
+                let (high, bytes) = short_varint(value / ONE_WORD);
+                pair[head_bytes + 8..][..2].copy_from_slice(&(high as u16).to_le_bytes());
+                (spread(value % ONE_WORD) | CONTINUED, 8 + bytes)
             } else {
                 continue;
             };
-            let (pair, head_bytes) = (&mut room[at..at + MOST_PAIR_BYTES], head_bytes % 8);
-            pair[..8].copy_from_slice(&(head + ((value_bytes as u64) << 8)).to_le_bytes());
+            pair[..8].copy_from_slice(&head_of(value_bytes).to_le_bytes());
             pair[head_bytes..][..8].copy_from_slice(&low.to_le_bytes());
-            pair[head_bytes + 8..][..2].copy_from_slice(&(high as u16).to_le_bytes());
             at += head_bytes + value_bytes;
         }
         self.0.truncate(at);
@@ -130,9 +141,9 @@ impl Wire {
 
     #[inline(always)]
     fn delimited<const RESERVED: usize>(&mut self, field: u64, fill: impl FnOnce(&mut Self)) {
-        self.varint(field << 3 | DELIMITED);
-        let at = self.0.len();
-        self.0.extend_from_slice(&[0; RESERVED]);
+        let (tag, tag_bytes) = short_varint(field << 3 | DELIMITED);
+        let at = self.0.len() + tag_bytes;
+        self.word(tag, tag_bytes + RESERVED);
         fill(self);
         let length = self.0.len() - at - RESERVED;
         if length >> (7 * RESERVED) != 0 {

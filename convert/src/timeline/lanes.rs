@@ -37,7 +37,7 @@ impl Lanes {
     /// The lane of the next slice. New lanes are numbered in sequence.
     ///
     /// Any order gives sound lanes. Order by start, longest first, gives few.
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, Span { start, end }: Span) -> usize {
         if start >= self.latest_start {
             self.latest_start = start;

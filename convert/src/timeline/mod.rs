@@ -29,22 +29,39 @@ impl Numbers {
     pub fn get(&self, row: usize) -> Option<i64> {
         self.0.is_valid(row).then(|| self.0.values()[row])
     }
+
+    fn may_vary(&self) -> bool {
+        let values = self.0.values();
+        self.0.null_count() > 0 || values.split_first().is_some_and(|(_, rest)| rest != &values[..rest.len()])
+    }
 }
 
 /// The values of up to four integer columns, which tell one track of a recording from the others.
 pub(crate) type TrackKey = [Option<i64>; 4];
 
 /// Reads each row's [`TrackKey`].
-pub(crate) struct TrackKeys(Vec<Numbers>);
+pub(crate) struct TrackKeys {
+    columns: Vec<Numbers>,
+    /// Those that can tell two rows apart. Most have one value throughout a batch.
+    varying: Vec<Numbers>,
+}
 
 impl TrackKeys {
     pub fn of(batch: &RecordBatch, columns: &[&str]) -> rocpd_query::Result<Self> {
-        columns.iter().map(|column| Numbers::of(batch, column)).collect::<Result<_, _>>().map(Self)
+        let columns: Vec<_> =
+            columns.iter().map(|column| Numbers::of(batch, column)).collect::<Result<_, _>>()?;
+        Ok(Self { varying: columns.iter().filter(|column| column.may_vary()).cloned().collect(), columns })
     }
 
     #[inline]
     pub fn get(&self, row: usize) -> TrackKey {
-        std::array::from_fn(|place| self.0.get(place)?.get(row))
+        std::array::from_fn(|place| self.columns.get(place)?.get(row))
+    }
+
+    /// Whether two rows have the same key.
+    #[inline]
+    pub fn are_equal(&self, row: usize, other: usize) -> bool {
+        self.varying.iter().all(|column| column.get(row) == column.get(other))
     }
 }
 

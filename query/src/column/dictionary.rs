@@ -8,15 +8,22 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::Result;
 
+const GLANCE_BITS: u32 = 8;
+
 /// Distinct strings, numbered in order of arrival.
-#[derive(Default)]
 pub struct Dictionary {
     bytes: Vec<u8>,
     spans: Vec<std::ops::Range<usize>>,
     /// Keyed by hash, so that a string is held once. On a collision the next hash is tried.
     keys: FxHashMap<u64, i32>,
     /// The latest key of a text with each [`glance`]. Most columns cycle through a few texts.
-    recent: [i32; 32],
+    recent: [i32; 1 << GLANCE_BITS],
+}
+
+impl Default for Dictionary {
+    fn default() -> Self {
+        Self { bytes: Vec::new(), spans: Vec::new(), keys: FxHashMap::default(), recent: [0; _] }
+    }
 }
 
 impl Dictionary {
@@ -27,7 +34,7 @@ impl Dictionary {
 
     #[inline(always)]
     pub fn key(&mut self, text: &[u8]) -> i32 {
-        let place = glance(text) % self.recent.len();
+        let place = glance(text);
         if !self.holds(self.recent[place], text) {
             self.recent[place] = self.find_or_add(text);
         }
@@ -86,7 +93,7 @@ fn glance(text: &[u8]) -> usize {
     let end = text
         .last_chunk()
         .map_or_else(|| text.last().map_or(0, |&last| last.into()), |end| u32::from_le_bytes(*end));
-    (end.wrapping_add(text.len() as u32).wrapping_mul(0x9e37_79b9) >> 27) as usize
+    (end.wrapping_add(text.len() as u32).wrapping_mul(0x9e37_79b9) >> (u32::BITS - GLANCE_BITS)) as usize
 }
 
 /// Most texts are short, and a call of `memcmp` costs more than comparing their two overlapping ends.

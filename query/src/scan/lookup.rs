@@ -56,7 +56,9 @@ impl Distinct {
 /// The distinct values in ascending order, and the place of each value among them.
 fn rank(values: &[i64]) -> (Vec<i64>, Vec<u32>) {
     let Some(&first) = values.first() else { return (Vec::new(), Vec::new()) };
-    if values.iter().all(|&value| value == first) {
+    // Unlike comparisons of 64 bits, these take whole vectors at a time on any processor.
+    let (in_all, in_any) = values.iter().fold((-1, 0), |(all, any), &value| (all & value, any | value));
+    if in_all == in_any {
         return (vec![first], vec![0; values.len()]);
     }
     if values.is_sorted() {
@@ -71,8 +73,10 @@ fn rank(values: &[i64]) -> (Vec<i64>, Vec<u32>) {
         distinct.truncate(place + 1);
         return (distinct, places);
     }
-    let (low, high) =
-        values.iter().fold((first, first), |(low, high), &value| (low.min(value), high.max(value)));
+    let (low, high) = match usize::try_from(in_any) {
+        Ok(bound) if bound < values.len() => (0, in_any),
+        _ => values.iter().fold((first, first), |(low, high), &value| (low.min(value), high.max(value))),
+    };
     if high.abs_diff(low) > DENSE_SPREAD * values.len() as u64 {
         let mut order: Vec<(i64, u32)> = values.iter().copied().zip(0..).collect();
         order.sort_unstable_by_key(|&(value, _)| value);

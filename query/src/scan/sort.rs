@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
@@ -47,8 +46,7 @@ impl Key {
 
 /// Merges sorted runs. Rows are stored in nearly the right order, so the merge mostly stays in one run.
 pub struct Sorter {
-    /// Each with its source.
-    runs: Vec<(Run, i64)>,
+    runs: Vec<Run>,
     /// The runs that are in memory. As one large block, they count towards the limit of `rocpd-spill`.
     held: Vec<Words>,
     len: usize,
@@ -58,9 +56,12 @@ pub struct Sorter {
 }
 
 /// What is left of a run.
-enum Run {
-    Held(Range<usize>),
-    Spilled { loaded: std::vec::IntoIter<Words>, on_disk: Range<u64> },
+struct Run {
+    source: i64,
+    /// The keys that are at hand: places in `held`, or in `loaded` if the run has spilled.
+    places: Range<usize>,
+    loaded: Option<Vec<Words>>,
+    on_disk: Range<u64>,
 }
 
 impl Sorter {
@@ -83,17 +84,18 @@ impl Sorter {
         self.len += sorted.len();
         for keys in sorted.chunk_by(|a, b| a.source == b.source) {
             let run = self.store(keys)?;
-            self.runs.push((run, keys[0].source));
+            self.runs.push(run);
         }
         Ok(())
     }
 
     fn store(&mut self, keys: &[Key]) -> Result<Run> {
-        let bytes = (keys.len() * KEY_BYTES) as u64;
+        let (source, bytes) = (keys[0].source, (keys.len() * KEY_BYTES) as u64);
         if let Some(left) = self.free_bytes.checked_sub(bytes) {
             self.free_bytes = left;
             self.held.extend(keys.iter().map(Key::words));
-            return Ok(Run::Held(self.held.len() - keys.len()..self.held.len()));
+            let places = self.held.len() - keys.len()..self.held.len();
+            return Ok(Run { source, places, loaded: None, on_disk: 0..0 });
         }
         let file = match &mut self.spill {
             Some(file) => file,
@@ -102,10 +104,8 @@ impl Sorter {
         let words: Vec<Words> = keys.iter().map(Key::words).collect();
         file.write_all(words.as_flattened().as_flattened()).map_err(Error::Scratch)?;
         self.spilled_bytes += bytes;
-        Ok(Run::Spilled {
-            loaded: Vec::new().into_iter(),
-            on_disk: self.spilled_bytes - bytes..self.spilled_bytes,
-        })
+        let on_disk = self.spilled_bytes - bytes..self.spilled_bytes;
+        Ok(Run { source, places: 0..0, loaded: Some(Vec::new()), on_disk })
     }
 
     /// All keys in order, `size` at a time.
@@ -114,44 +114,35 @@ impl Sorter {
         let mut unstarted = 0..self.runs.len();
         let mut next_batch = move || {
             for run in &mut unstarted {
-                heads.extend(self.next_of(run)?.map(|key| Reverse((key, run))));
+                heads.extend(self.at_hand(run)?.next().map(|key| Reverse((key, run))));
             }
             let mut batch = Vec::with_capacity(size);
             while batch.len() < size
-                && let Some(mut head) = heads.peek_mut()
+                && let Some(Reverse((_, run))) = heads.pop()
             {
-                let Reverse((key, run)) = *head;
-                batch.push(key);
-                match self.next_of(run)? {
-                    Some(next) => *head = Reverse((next, run)),
-                    None => drop(PeekMut::pop(head)),
-                }
+                let (rival, before) = (heads.peek().map(|&Reverse((key, _))| key), batch.len());
+                let keys = self.at_hand(run)?.take(size - before);
+                batch.extend(keys.take_while(|&key| rival.is_none_or(|rival| key <= rival)));
+                self.runs[run].places.start += batch.len() - before;
+                heads.extend(self.at_hand(run)?.next().map(|key| Reverse((key, run))));
             }
             Ok(Some(batch).filter(|batch| !batch.is_empty()))
         };
         std::iter::from_fn(move || next_batch().transpose())
     }
 
-    #[inline]
-    fn next_of(&mut self, run: usize) -> Result<Option<Key>> {
-        let (run, source) = &mut self.runs[run];
-        let key = |words: Words| Key::from_words(words, *source);
-        let (loaded, on_disk) = match run {
-            Run::Held(places) => return Ok(places.next().map(|place| key(self.held[place]))),
-            Run::Spilled { loaded, on_disk } => (loaded, on_disk),
-        };
-        if let Some(words) = loaded.next() {
-            return Ok(Some(key(words)));
-        }
-        let mut words =
-            vec![Words::default(); KEYS_PER_READ.min((on_disk.end - on_disk.start) as usize / KEY_BYTES)];
-        if let Some(file) = &self.spill {
+    /// The next keys of a run. There are some unless it is used up.
+    fn at_hand(&mut self, run: usize) -> Result<impl Iterator<Item = Key>> {
+        let Run { source, places, loaded, on_disk } = &mut self.runs[run];
+        if let (0, Some(words), Some(file)) = (places.len(), loaded.as_mut(), &self.spill) {
+            *places = 0..KEYS_PER_READ.min((on_disk.end - on_disk.start) as usize / KEY_BYTES);
+            *words = vec![Words::default(); places.len()];
             file.read_exact_at(words.as_flattened_mut().as_flattened_mut(), on_disk.start)
                 .map_err(Error::Scratch)?;
+            on_disk.start += (words.len() * KEY_BYTES) as u64;
         }
-        on_disk.start += (words.len() * KEY_BYTES) as u64;
-        *loaded = words.into_iter();
-        Ok(loaded.next().map(key))
+        let (words, source) = (&loaded.as_ref().unwrap_or(&self.held)[places.clone()], *source);
+        Ok(words.iter().map(move |&words| Key::from_words(words, source)))
     }
 }
 

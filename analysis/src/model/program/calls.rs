@@ -104,7 +104,7 @@ pub fn link_packets(records: &mut Records, traced_calls: usize) {
 /// Tracers have been seen to give a kernel no correlation id, or that of a launch on another stream.
 /// If just as many launches have no kernel, those are their launches, in order.
 pub fn adopt_strays(records: &mut Records, traced_calls: usize) {
-    let mut places: Vec<Option<PlaceId>> = vec![None; records.calls.len()];
+    let mut places: Vec<Option<PlaceId>> = table_of(None, records.calls.len());
     let mut strays = Vec::new();
     for (id, work) in WorkId::all(records.work.len()).zip(&records.work) {
         let is_stray = work.call.map_or(work.correlation == 0 && !work.is_copy, |call| {

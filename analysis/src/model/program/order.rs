@@ -63,12 +63,12 @@ fn packets_by_call(records: &Records) -> (Vec<Packet>, Vec<u32>) {
         BarrierId::all(records.barriers.len()).map(|id| (records.barriers[id].call, Packet::Barrier(id)));
     let all = work.chain(barriers).map(|(call, packet)| (call.map_or(0, |call| call.index() + 1), packet));
 
-    let (mut ends, mut total) = (vec![0_u32; records.calls.len() + 1], 0);
+    let (mut ends, mut total) = (table_of(0_u32, records.calls.len() + 1), 0);
     all.clone().for_each(|(group, _)| ends[group] += 1);
     for count in &mut ends {
         total += std::mem::replace(count, total);
     }
-    let mut packets = vec![Packet::Work(WorkId::at(0)); total as usize];
+    let mut packets = table_of(Packet::Work(WorkId::at(0)), total as usize);
     all.for_each(|(group, packet)| {
         packets[ends[group] as usize] = packet;
         ends[group] += 1;

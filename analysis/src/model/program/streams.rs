@@ -124,7 +124,7 @@ pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
 
 fn lifetimes(records: &Records, order: &Order) -> (Vec<Lifetime>, Vec<Option<LifetimeId>>) {
     let mut lifetimes: Vec<Lifetime> = Vec::new();
-    let mut lifetime_of_call = vec![None; records.calls.len()];
+    let mut lifetime_of_call = table_of(None, records.calls.len());
     let mut live: FxHashMap<Name, usize> = FxHashMap::default();
     let (mut devices, names_by_id) = (Devices::learn(records, order), records.tool.names_streams_by_id());
     for (id, packets) in order.iter().filter_map(|(call, packets)| Some((call?, packets))) {

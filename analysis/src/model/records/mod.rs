@@ -326,7 +326,7 @@ impl<'a> Times<'a> {
     }
 
     /// The times of a row, unless they are suspect.
-    #[inline]
+    #[inline(always)]
     fn get(&self, row: usize) -> Option<Span> {
         let (start, end) = (or_zero(self.0, row), or_zero(self.1, row));
         (!is_suspect(start, end) && end < LATEST_TIME).then_some(Span { start, end })

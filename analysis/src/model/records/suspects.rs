@@ -61,6 +61,15 @@ pub struct Suspects {
     pub skews_ns: Vec<i64>,
 }
 
+/// What the calls say against the work.
+struct Untimely {
+    /// The places of the work that starts before its launch.
+    early: Vec<usize>,
+    /// And of that which ends after the device was next found idle.
+    late: Vec<usize>,
+    skews_ns: Vec<i64>,
+}
+
 /// How long the kernels and copies of one name take.
 #[derive(Clone, Copy, Default)]
 struct Usual {
@@ -78,7 +87,9 @@ impl Records {
     /// Runs before anything refers to work by its index. `host_span` covers all that was loaded before the work.
     pub(super) fn remove_suspects(&mut self, recording: &Trace, host_span: Option<Span>) -> Result<()> {
         let life = self.believable_life(recording)?;
-        let (early, late) = self.against_calls();
+        let (Untimely { early, late, skews_ns }, overlapping) =
+            rayon::join(|| self.against_calls(), || self.overlapping_their_queues());
+        self.suspects.skews_ns = skews_ns;
         let mut verdicts: FxHashMap<usize, Contradiction> = FxHashMap::default();
         let mut blame = |places: Vec<usize>, why| verdicts.extend(places.into_iter().map(|at| (at, why)));
         // The last to blame a row has the most telling reason.
@@ -89,7 +100,7 @@ impl Records {
             blame(outside.collect(), Contradiction::OutsideProcess);
         }
         blame(late, Contradiction::EndsAfterSynchronisation);
-        blame(self.overlapping_their_queues(), Contradiction::OverlapsQueue);
+        blame(overlapping, Contradiction::OverlapsQueue);
         blame(early, Contradiction::StartsBeforeLaunch);
         if verdicts.is_empty() && !is_any_outside && !self.ranges.iter().any(|range| is_outside(range.span)) {
             return Ok(());
@@ -147,14 +158,15 @@ impl Records {
         }))
     }
 
-    /// The work that starts before its launch, and that which ends after the device was next found idle.
-    fn against_calls(&mut self) -> (Vec<usize>, Vec<usize>) {
+    fn against_calls(&self) -> Untimely {
         let calls = || (0..self.calls.len()).rev().map(CallId::at);
         let submissions = calls().filter(|&call| self.role(call).submits_work());
-        let launches = Finder::new(submissions.map(|call| (self.calls[call].correlation, call)));
         // With several GPUs, it is not known here which of them a call waited for.
         let syncs = calls().filter(|&call| self.gpus.len() == 1 && self.role(call) == Role::DeviceSync);
-        let mut syncs: Vec<_> = syncs.map(|call| (self.calls[call].start, self.calls[call].end)).collect();
+        let (launches, mut syncs) = rayon::join(
+            || Finder::new(submissions.map(|call| (self.calls[call].correlation, call))),
+            || syncs.map(|call| (self.calls[call].start, self.calls[call].end)).collect::<Vec<_>>(),
+        );
         syncs.sort_unstable();
 
         let (mut early, mut late, mut linked, mut sync) = (Vec::new(), Vec::new(), 0, 0);
@@ -184,8 +196,11 @@ impl Records {
         let are_believed = broken * MOST_CONTRADICTED_ONE_IN <= syncs.len() && is_rare(late.len(), linked);
         let is_alone = late.len() == 1;
         late.retain(|&(at, _)| are_believed || is_alone && is_long(at, 10));
-        self.suspects.skews_ns = skewed.into_iter().map(|(_, by)| by).collect();
-        (early.into_iter().map(|it| it.0).collect(), late.into_iter().map(|it| it.0).collect())
+        Untimely {
+            early: early.into_iter().map(|it| it.0).collect(),
+            late: late.into_iter().map(|it| it.0).collect(),
+            skews_ns: skewed.into_iter().map(|(_, by)| by).collect(),
+        }
     }
 
     /// The kernels during which others of their queue and stream ran from start to end. The branches of
