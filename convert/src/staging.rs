@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rocpd_query::{FileIdentity, Temporary, Trace};
 
 use crate::error::cannot_write;
-use crate::write_behind::WriteBehind;
+use crate::write_behind::{WriteBehind, Written};
 use crate::{Error, Result};
 
 /// The outputs of one command. Dropped without a [`commit`](Self::commit), it leaves nothing behind.
@@ -18,6 +18,7 @@ use crate::{Error, Result};
 pub struct Staging {
     inputs: HashSet<FileIdentity>,
     state: Mutex<State>,
+    pub(crate) written: Written,
 }
 
 #[derive(Debug, Default)]
@@ -41,7 +42,7 @@ impl Staging {
     /// Starts a set of outputs, none of which may replace one of `inputs`.
     pub fn new(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         let inputs = inputs.into_iter().filter_map(FileIdentity::of).collect();
-        Self { inputs, state: Mutex::default() }
+        Self { inputs, state: Mutex::default(), written: Written::default() }
     }
 
     /// Starts a set of outputs that are made from `trace`.
@@ -92,7 +93,8 @@ impl Staging {
 
     /// Creates the file that is to become `target`.
     pub fn create(&self, target: &Path) -> Result<StagedFile> {
-        let file = File::create_new(self.reserve(target)?).and_then(WriteBehind::new);
+        let file =
+            File::create_new(self.reserve(target)?).and_then(|file| WriteBehind::new(file, &self.written));
         let file = file.map_err(|error| cannot_write(target, error))?;
         Ok(StagedFile { file: BufWriter::with_capacity(1 << 16, file), target: target.to_owned() })
     }

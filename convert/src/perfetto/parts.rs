@@ -6,13 +6,14 @@ use std::path::PathBuf;
 
 use super::block::Encoded;
 use crate::error::cannot_write;
-use crate::write_behind::WriteBehind;
+use crate::write_behind::{WriteBehind, Written};
 use crate::{Destination, Result, Staging};
 
 pub struct Parts {
     targets: Vec<PathBuf>,
     staged: Vec<PathBuf>,
     open: Option<(usize, WriteBehind)>,
+    written: Written,
 }
 
 impl Parts {
@@ -24,7 +25,7 @@ impl Parts {
         };
         let targets: Vec<PathBuf> = (1..=count).map(target).collect();
         let staged = targets.iter().map(|target| staging.reserve(target)).collect::<Result<_>>()?;
-        Ok(Self { targets, staged, open: None })
+        Ok(Self { targets, staged, open: None, written: staging.written.clone() })
     }
 
     pub fn write(&mut self, Encoded { part, pieces, .. }: Encoded) -> Result<()> {
@@ -33,7 +34,8 @@ impl Parts {
             Some(open) => self.open.insert(open),
             None => {
                 let file = File::options().create(true).append(true).open(&self.staged[part]);
-                self.open.insert((part, file.and_then(WriteBehind::new).map_err(blame)?))
+                let file = file.and_then(|file| WriteBehind::new(file, &self.written));
+                self.open.insert((part, file.map_err(blame)?))
             }
         };
         Ok(pieces.iter().try_for_each(|piece| file.write_all(piece.as_bytes())).map_err(blame)?)
