@@ -144,4 +144,20 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn keys_may_lie_anywhere_and_be_added_late() {
+        let (keys, mut ends) = ([i64::MAX, 5, i64::MIN, 5, -5, 1 << 40, 6], Ends::default());
+        let take = |ends: &mut Ends, key| {
+            let mut flows = Vec::new();
+            ends.take(key, |flow| flows.push(flow));
+            flows
+        };
+        for (key, flow) in keys.into_iter().zip(1..) {
+            assert!(take(&mut ends, 4).is_empty());
+            ends.add(key, flow);
+        }
+        let taken = keys.map(|key| take(&mut ends, key));
+        assert_eq!(taken, [&[1][..], &[2, 4], &[3], &[], &[5], &[6], &[7]]);
+    }
 }

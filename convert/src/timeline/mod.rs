@@ -75,3 +75,22 @@ pub(crate) fn distinct<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<&'a 
     let mut seen = rustc_hash::FxHashSet::default();
     names.into_iter().filter(|name| seen.insert(*name)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    #[test]
+    fn rows_are_equal_exactly_if_their_keys_are() {
+        let columns = [[Some(7); 4], [Some(0), None, Some(0), Some(0)], [Some(1), Some(1), Some(1), Some(2)]];
+        let names = ["constant", "with_null", "last_differs"];
+        let arrays = columns.map(|values| Arc::new(Int64Array::from(values.to_vec())) as _);
+        let keys = TrackKeys::of(&RecordBatch::try_from_iter(names.into_iter().zip(arrays)).unwrap(), &names)
+            .unwrap();
+        for (row, other) in (0..16).map(|pair| (pair / 4, pair % 4)) {
+            assert_eq!(keys.are_equal(row, other), keys.get(row) == keys.get(other), "{row} and {other}");
+        }
+    }
+}

@@ -201,6 +201,7 @@ mod tests {
         fn spreading_the_distinct_ids_gives_back_the_rowids(
             rowids in prop_oneof![
                 prop::collection::vec(prop::option::of(-9_i64..40), 0..30),
+                prop::collection::vec(prop::option::of(0_i64..9), 0..30),
                 prop::collection::vec(prop::option::of(0_i64..9), 0..30).prop_map(|mut ids| { ids.sort(); ids }),
                 prop::collection::vec(prop::option::weighted(0.9, any::<i64>()), 0..30),
             ]

@@ -272,11 +272,11 @@ impl<'a> Plan<'a> {
                 *kept &= excerpt.keeps(kind, starts.value(row), ends.value(row), ids.value(row));
             }
         }
-        let [ids, starts, ends] = [&rows.ids, &starts, &ends].map(|column| &column.values()[..]);
-        let mut selected = Vec::with_capacity(ids.len());
-        for (row, &rowid) in ids.iter().enumerate() {
-            if kept[row] && window.is_none_or(|window| window.keeps(starts[row], ends[row])) {
-                selected.push(Key::new(starts[row], ends[row], chunk.source, rowid));
+        let keys = rows.ids.values().iter().zip(starts.values()).zip(ends.values()).zip(kept);
+        let mut selected = Vec::with_capacity(rows.ids.len());
+        for (((&rowid, &start), &end), kept) in keys {
+            if kept && window.is_none_or(|window| window.keeps(start, end)) {
+                selected.push(Key::new(start, end, chunk.source, rowid));
             }
         }
         Ok(selected)
