@@ -49,7 +49,13 @@ fn present(column: &Column) -> BooleanBuffer {
 }
 
 fn flags(set: &BooleanBuffer) -> Column {
-    Column::Integer(Int64Array::from_iter_values(set.iter().map(i64::from)))
+    let mut flags = vec![0; set.len()];
+    for (flags, bits) in
+        flags.chunks_mut(64).zip(set.bit_chunks().iter_padded()).filter(|&(_, bits)| bits != 0)
+    {
+        flags.iter_mut().zip(0..).for_each(|(flag, place)| *flag = (bits >> place & 1) as i64);
+    }
+    Column::Integer(flags.into())
 }
 
 pub fn is_null(column: &Column) -> Column {

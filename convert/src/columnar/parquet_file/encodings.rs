@@ -60,8 +60,7 @@ pub fn push_deltas(values: &[i64], out: &mut Vec<u8>) {
             .for_each(|(step, (value, before))| *step = value.wrapping_sub(*before));
         // Many columns count up.
         let is_even = steps[..block.len()].iter().fold(0, |differing, step| differing | step ^ steps[0]) == 0;
-        let least =
-            if is_even { steps[0] } else { steps[..block.len()].iter().copied().fold(i64::MAX, i64::min) };
+        let least = if is_even { steps[0] } else { least_of(&steps[..block.len()]) };
         steps[block.len()..].fill(least);
         push_zigzag(least, out);
         let widths_at = out.len();
@@ -74,6 +73,16 @@ pub fn push_deltas(values: &[i64], out: &mut Vec<u8>) {
             push_miniblock(steps, width, out);
         }
     }
+}
+
+/// In several lanes, so that no comparison waits for the one before.
+#[inline]
+fn least_of(values: &[i64]) -> i64 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let lanes = chunks
+        .iter()
+        .fold([i64::MAX; 8], |least, chunk| std::array::from_fn(|lane| least[lane].min(chunk[lane])));
+    lanes.iter().chain(rest).copied().fold(i64::MAX, i64::min)
 }
 
 /// As [`push_deltas`] of one value, `count` times over, which is what most columns hold.

@@ -26,6 +26,8 @@ use crate::Result;
 const ROW_GROUP_ROWS: usize = 1 << 17;
 /// A row group also ends when its distinct texts reach this size.
 const ROW_GROUP_TEXT_BYTES: usize = 64 << 20;
+/// One thread adds the pages that so many cores draft. Waking more would only take time from those.
+const CORES_PER_WRITER: usize = 4;
 
 pub struct ParquetFile<W: Write> {
     file: SerializedFileWriter<W>,
@@ -69,7 +71,9 @@ impl<W: Write + Send> FileWriter<W> for ParquetFile<W> {
 
     fn write(&mut self, drafts: Vec<Draft>) -> Result<()> {
         self.rows += drafts.first().map_or(0, |draft| draft.rows);
-        self.chunks.par_iter_mut().zip(drafts).try_for_each(|(chunk, draft)| chunk.add(draft))?;
+        let least_share = drafts.len() / rayon::current_num_threads().div_ceil(CORES_PER_WRITER);
+        let columns = self.chunks.par_iter_mut().zip(drafts).with_min_len(least_share);
+        columns.try_for_each(|(chunk, draft)| chunk.add(draft))?;
         let text_bytes: usize = self.chunks.iter().map(Chunk::text_bytes).sum();
         if self.rows >= ROW_GROUP_ROWS || text_bytes >= ROW_GROUP_TEXT_BYTES {
             self.close_row_group()
