@@ -52,7 +52,7 @@ impl Analysis {
         })?;
         program.dependencies.extend(host_syncs);
         program.dependencies.sort_by_key(|dependency| dependency.enqueue);
-        program.order = Default::default();
+        (program.order, program.awaited_records) = Default::default();
         recording.monitor().check()?;
         Ok(Self {
             guid,

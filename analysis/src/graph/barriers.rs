@@ -57,13 +57,13 @@ impl Builder<'_> {
         signal: Option<Tail>,
         host: Option<NodeId>,
     ) {
-        let (call, before) = (&self.records.calls[id], self.streams[stream].tail);
+        let before = self.streams[stream].tail;
         self.edges.clear();
         self.edges.extend(signal.map(|signal| Edge::new(signal.node, Reason::Signal)));
         if let Some(before) = before {
             self.follow(before.node, Reason::StreamOrder, i64::MAX);
         }
-        let ahead = self.follow_queue(call.queue, stream, i64::MAX);
+        let ahead = self.follow_queue(self.call_queue, stream, i64::MAX);
         self.follow_null_stream(stream, i64::MAX);
         self.edges.extend(host.map(|host| Edge::new(host, Reason::Launch)));
         if self.edges.is_empty() {
@@ -77,7 +77,7 @@ impl Builder<'_> {
         let tail = Tail { node: self.graph.push(self.ready(), instant, &self.edges), work };
         self.graph.call_nodes[id] = Some(tail.node);
         self.signalled_work.extend(work.filter(|_| signal.is_none()).map(|work| (tail.node, work)));
-        if let Some(queue) = call.queue {
+        if let Some(queue) = self.call_queue {
             self.queues[queue] = Some((tail, stream));
         }
         self.set_tail(stream, Some(tail));

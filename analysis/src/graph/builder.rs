@@ -76,6 +76,10 @@ pub struct Builder<'a> {
     /// All kernels and copies in the order of their ends, once that has been needed.
     pub work_by_end: Vec<WorkId>,
     pub host_syncs: Vec<Dependency>,
+    /// The queue on which the call that is being added puts a barrier.
+    pub call_queue: Option<QueueId>,
+    /// The record of the event that it waits for.
+    pub awaited_record: Option<CallId>,
 }
 
 pub fn build(program: &Program, span: Span) -> (Graph, Vec<Dependency>) {
@@ -100,9 +104,16 @@ pub fn build(program: &Program, span: Span) -> (Graph, Vec<Dependency>) {
         stop_events: FxHashMap::default(),
         work_by_end: Vec::new(),
         host_syncs: Vec::new(),
+        call_queue: None,
+        awaited_record: None,
     };
     let origin = builder.graph.push(span.start, Instant::Origin, &[]);
+    let (mut stream_queues, mut awaited) =
+        (program.first_queues.clone(), program.awaited_records.iter().peekable());
     for (call, packets) in program.order.iter() {
+        builder.call_queue = stream_queues.advance(records, call, packets);
+        builder.awaited_record =
+            awaited.next_if(|&&(waiter, _)| Some(waiter) == call).map(|&(_, record)| record);
         builder.add_submission(call, packets);
     }
     let streams = builder.streams.iter().filter_map(|stream| Some(stream.tail?.node));

@@ -264,7 +264,7 @@ impl Builder<'_> {
             }
             Role::Record => self.add_untimed_barrier(id, stream, None, launch.host),
             Role::Wait => {
-                if let Some(signal) = call.record.and_then(|record| self.signal_of(record)) {
+                if let Some(signal) = self.awaited_record.and_then(|record| self.signal_of(record)) {
                     self.add_untimed_barrier(id, stream, Some(signal), launch.host);
                 }
             }

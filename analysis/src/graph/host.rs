@@ -87,7 +87,7 @@ impl Builder<'_> {
         if role.is_explicit_sync() || producer.is_some_and(|work| self.records.work[work].end > call.start) {
             self.host_syncs.push(Dependency {
                 call: Some(id),
-                record: call.record,
+                record: self.awaited_record,
                 ..Dependency::new(self.records, WaitKind::HostSync, producer, call.start, None)
             });
         }
@@ -145,10 +145,10 @@ impl Builder<'_> {
             (Role::Launch, Some(stream)) => self.throttle(call, stream),
             (Role::StreamPoll, Some(stream)) => self.streams[stream].tail.filter(ended_meanwhile),
             (Role::EventPoll, _) if call.event.is_some() => {
-                self.signal_of(call.record?).filter(ended_meanwhile)
+                self.signal_of(self.awaited_record?).filter(ended_meanwhile)
             }
-            (Role::EventSync, _) if call.record.is_some() => {
-                self.signal_of(call.record?).filter(|&tail| self.time(tail) <= deadline)
+            (Role::EventSync, _) if self.awaited_record.is_some() => {
+                self.signal_of(self.awaited_record?).filter(|&tail| self.time(tail) <= deadline)
             }
             (Role::DeviceSync | Role::ImplicitSync, Some(null)) => {
                 self.drain(self.program.streams[null].gpu, deadline)
@@ -167,7 +167,7 @@ impl Builder<'_> {
     /// A stream synchronises with a barrier of its own, and in a shared queue that comes after
     /// the packets of other streams.
     fn behind_other_streams(&mut self, call: &Call, own: Option<Tail>) -> Option<Tail> {
-        let (ahead, owner) = self.queues[call.queue?]?;
+        let (ahead, owner) = self.queues[self.call_queue?]?;
         let (own, time) = (own?, self.time(ahead));
         let has_held_up =
             Some(owner) != call.stream && (call.start.max(self.time(own))..=call.end).contains(&time);

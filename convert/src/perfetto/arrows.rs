@@ -6,6 +6,8 @@ pub type FlowId = u64;
 
 /// Marks an end that a slice has taken.
 const TAKEN: FlowId = 0;
+/// On average, at most. Finer buckets would take as much memory as the ends.
+const ENDS_PER_BUCKET: usize = 4;
 
 /// The ends of arrows in one recording, each waiting for the slice that has its key.
 #[derive(Clone, Default)]
@@ -15,7 +17,7 @@ pub struct Ends {
     buckets: Option<Buckets>,
 }
 
-/// Equal stretches of keys. Ids are mostly handed out in sequence, so each has about one end.
+/// Equal stretches of keys. Ids are mostly handed out in sequence, so each has few ends.
 #[derive(Clone)]
 struct Buckets {
     lowest: i64,
@@ -50,7 +52,8 @@ impl Buckets {
     fn sort(ends: &mut Vec<(i64, FlowId)>) -> Self {
         let (lowest, highest) =
             ends.iter().fold((i64::MAX, i64::MIN), |(low, high), end| (low.min(end.0), high.max(end.0)));
-        let width_bits = (highest.abs_diff(lowest) / ends.len().max(1) as u64).max(1).ilog2();
+        let width_bits =
+            (highest.abs_diff(lowest) / (ends.len() / ENDS_PER_BUCKET).max(1) as u64).max(1).ilog2();
         let mut buckets = Self { lowest, width_bits, bounds: Vec::new() };
         let (mut bounds, mut total) = (vec![0; buckets.of(highest) + 2], 0);
         ends.iter().for_each(|end| bounds[buckets.of(end.0) + 1] += 1);

@@ -6,6 +6,7 @@ mod calls;
 mod deduction;
 mod dependency;
 mod order;
+mod queues;
 mod streams;
 mod waits;
 
@@ -15,6 +16,7 @@ use rustc_hash::FxHashMap;
 pub use deduction::Certainty;
 pub use dependency::{Dependency, Evidence, WaitKind};
 pub use order::Order;
+pub use queues::StreamQueues;
 pub use streams::Stream;
 
 use crate::Result;
@@ -27,7 +29,10 @@ pub struct Program {
     pub traced_calls: usize,
     pub order: Order,
     pub streams: Vec<Stream>,
+    pub first_queues: StreamQueues,
     pub dependencies: Vec<Dependency>,
+    /// Each call that waits for an event, in order, with the call that recorded it.
+    pub awaited_records: Vec<(CallId, CallId)>,
     /// For a kernel or copy, what it waited for, or may have, by waits that the file does not link.
     pub guessed_waits: FxHashMap<WorkId, Vec<(WorkId, Certainty)>>,
     /// Waits that only timing links.
@@ -50,11 +55,13 @@ impl Program {
         let order = Order::of(&records, traced_calls);
         let streams = streams::resolve(&mut records, &order);
         let mut program = Self {
+            first_queues: StreamQueues::at_start(&records, &order, streams.len()),
             records,
             traced_calls,
             order,
             streams,
             dependencies: Vec::new(),
+            awaited_records: Vec::new(),
             guessed_waits: FxHashMap::default(),
             deduced_waits: 0,
             blind_waits: 0,

@@ -70,7 +70,7 @@ impl Streams {
     }
 }
 
-/// Fills in the stream of every call and packet, and the queue of every record and wait.
+/// Fills in the stream of every call and packet.
 pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
     let mut streams = Streams::default();
     let (lifetimes, lifetime_of_call) = lifetimes(records, order);
@@ -118,7 +118,6 @@ pub fn resolve(records: &mut Records, order: &Order) -> Vec<Stream> {
     };
     work.iter_mut().for_each(|work| work.stream = stream_of_packet(work.call, work.place));
     barriers.iter_mut().for_each(|barrier| barrier.stream = stream_of_packet(barrier.call, barrier.place));
-    assign_queues(records, order, streams.streams.len());
     streams.streams
 }
 
@@ -170,7 +169,7 @@ fn lifetimes(records: &Records, order: &Order) -> (Vec<Lifetime>, Vec<Option<Lif
     (lifetimes, lifetime_of_call)
 }
 
-fn work_of(packets: &[Packet]) -> impl Iterator<Item = WorkId> {
+pub(super) fn work_of(packets: &[Packet]) -> impl Iterator<Item = WorkId> {
     packets.iter().filter_map(|packet| packet.work())
 }
 
@@ -180,7 +179,8 @@ fn has_one_stream_id(records: &Records, packets: &[Packet]) -> bool {
 }
 
 /// Where the call's first kernel or copy ran, or the barrier of its event.
-fn place_of_call(records: &Records, call: CallId, packets: &[Packet]) -> Option<Place> {
+#[inline]
+pub(super) fn place_of_call(records: &Records, call: CallId, packets: &[Packet]) -> Option<Place> {
     if records.role(call).puts_barrier() {
         records.calls[call].event_row(&records.event_rows).map(|row| records.places[row.place])
     } else {
@@ -250,33 +250,4 @@ fn gpus_without_stream_ids(records: &Records) -> Vec<bool> {
         }
     }
     several
-}
-
-/// A barrier without a row is on the queue that its stream used last, or else uses first.
-fn assign_queues(records: &mut Records, order: &Order, streams: usize) {
-    let mut queues: Vec<Option<QueueId>> = vec![None; streams];
-    // For each stream, the calls that came before anything told its queue.
-    let mut early: Vec<Vec<CallId>> = vec![Vec::new(); streams];
-    for (call, packets) in order.iter() {
-        let Some((stream, queue)) = own_queue(records, call, packets) else { continue };
-        queues[stream] = queue.or(queues[stream]);
-        early[stream].extend(call);
-        if queues[stream].is_some() {
-            early[stream].drain(..).for_each(|call| records.calls[call].queue = queues[stream]);
-        }
-    }
-}
-
-fn own_queue(
-    records: &Records,
-    call: Option<CallId>,
-    packets: &[Packet],
-) -> Option<(StreamId, Option<QueueId>)> {
-    match call {
-        Some(call) => Some((
-            records.calls[call].stream?,
-            place_of_call(records, call, packets).and_then(|place| place.queue),
-        )),
-        None => work_of(packets).next().map(|work| (records.work[work].stream, records.place(work).queue)),
-    }
 }

@@ -19,6 +19,7 @@ use crate::model::vocabulary::Role;
 enum Event {
     Recorded {
         call: CallId,
+        queue: Option<QueueId>,
         producer: Option<WorkId>,
     },
     /// Recorded into the graph that this call began to capture.
@@ -36,6 +37,7 @@ struct Lane {
 struct Binder<'a> {
     records: &'a mut Records,
     dependencies: Vec<Dependency>,
+    awaited_records: Vec<(CallId, CallId)>,
     streams: Vec<Lane>,
     queues: Vec<Lane>,
     events: FxHashMap<HandleId, Event>,
@@ -53,6 +55,7 @@ pub fn bind(program: &mut Program) -> Vec<CallId> {
     let records = &mut program.records;
     let mut binder = Binder {
         dependencies: Vec::new(),
+        awaited_records: Vec::new(),
         streams: vec![Lane::default(); program.streams.len()],
         queues: vec![Lane::default(); records.queues.len()],
         events: FxHashMap::default(),
@@ -63,7 +66,9 @@ pub fn bind(program: &mut Program) -> Vec<CallId> {
         unmatched_waits: 0,
         records,
     };
+    let mut stream_queues = program.first_queues.clone();
     for (call, packets) in program.order.iter() {
+        let queue = stream_queues.advance(binder.records, call, packets);
         for &packet in packets {
             match packet {
                 Packet::Work(work) => binder.work(work),
@@ -71,10 +76,10 @@ pub fn bind(program: &mut Program) -> Vec<CallId> {
             }
         }
         if let Some(call) = call {
-            binder.call(call, packets);
+            binder.call(call, queue, packets);
         }
     }
-    program.dependencies = binder.dependencies;
+    (program.dependencies, program.awaited_records) = (binder.dependencies, binder.awaited_records);
     (program.blind_waits, program.unmatched_waits) = (binder.unlinked.len() as u64, binder.unmatched_waits);
     binder.unlinked
 }
@@ -140,7 +145,7 @@ impl Binder<'_> {
         self.behind[id] = behind;
     }
 
-    fn call(&mut self, id: CallId, packets: &[Packet]) {
+    fn call(&mut self, id: CallId, queue: Option<QueueId>, packets: &[Packet]) {
         let (stream, event) = (self.records.calls[id].stream, self.records.calls[id].event);
         let capture =
             stream.and_then(|stream| self.captures[stream]).filter(|it| self.capturing.contains(it));
@@ -152,16 +157,16 @@ impl Binder<'_> {
             (Role::EndCapture, ..) => self.capturing.retain(|&begun| Some(begun) != capture),
             (Role::DestroyEvent, _, Some(event)) => _ = self.events.remove(&event),
             (Role::Record | Role::Launch, Some(stream), Some(event)) => {
-                let recorded = Event::Recorded { call: id, producer: self.streams[stream].last };
+                let recorded = Event::Recorded { call: id, queue, producer: self.streams[stream].last };
                 self.events.insert(event, capture.map_or(recorded, Event::Captured));
             }
             (Role::EventSync | Role::EventPoll, _, Some(event)) => {
                 if let Some(&Event::Recorded { call, .. }) = self.events.get(&event) {
-                    self.records.calls[id].record = Some(call);
+                    self.awaited_records.push((id, call));
                 }
             }
             (Role::Wait, Some(stream), Some(event)) if capture.is_none() => {
-                self.wait(id, stream, event, packets)
+                self.wait(id, stream, queue, event, packets)
             }
             (Role::Wait, ..) if capture.is_none() => self.unlinked.push(id),
             _ => {}
@@ -172,7 +177,14 @@ impl Binder<'_> {
         }
     }
 
-    fn wait(&mut self, id: CallId, stream: StreamId, event: HandleId, packets: &[Packet]) {
+    fn wait(
+        &mut self,
+        id: CallId,
+        stream: StreamId,
+        queue: Option<QueueId>,
+        event: HandleId,
+        packets: &[Packet],
+    ) {
         let records = &*self.records;
         let call = &records.calls[id];
         let row = call.event_row(&records.event_rows);
@@ -181,11 +193,11 @@ impl Binder<'_> {
             _ => None,
         });
         let is_observed = row.is_some() || barrier.is_some();
-        let (record, producer) = match self.events.get(&event) {
+        let (record, source_queue, producer) = match self.events.get(&event) {
             Some(&Event::Captured(capture)) => return self.captures[stream] = Some(capture),
             Some(&Event::Recorded { call, .. }) if records.calls[call].stream == Some(stream) => return,
-            Some(&Event::Recorded { call, producer }) => (Some(call), producer),
-            None if is_observed => (None, None),
+            Some(&Event::Recorded { call, queue, producer }) => (Some(call), queue, producer),
+            None if is_observed => (None, None, None),
             None => return self.unmatched_waits += 1,
         };
         // A wait that was folded into the next submission has that one's start, and a newer row has GPU times.
@@ -201,13 +213,13 @@ impl Binder<'_> {
             evidence: if is_observed { Evidence::Observed } else { Evidence::Inferred },
             call: Some(id),
             record,
-            source_queue: record.and_then(|record| records.calls[record].queue).or_else(named_source),
-            queue: call.queue,
+            source_queue: source_queue.or_else(named_source),
+            queue,
             source_stream: record.and_then(|record| records.calls[record].stream),
             stream: Some(stream),
             ..Dependency::new(records, WaitKind::Event, producer, enqueue, self.streams[stream].last)
         });
         self.unmatched_waits += u64::from(record.is_none());
-        self.records.calls[id].record = record;
+        self.awaited_records.extend(record.map(|record| (id, record)));
     }
 }

@@ -33,7 +33,7 @@ impl Records {
             let (tids, stacks, events) =
                 (batch.integers("tid")?, batch.integers("stack_id")?, batch.integers("event_id")?);
             let functions = batch.texts("name")?;
-            make_room(&mut self.calls, batch.num_rows());
+            prepare_pages(&mut self.calls, batch.num_rows());
             // For each label, the category that it had last, and what the two make.
             let mut regions = vec![None; labels.dictionary().len() + 1];
             for (row, span) in (0..batch.num_rows()).filter_map(|row| Some((row, times.get(row)?))) {
@@ -99,17 +99,6 @@ fn clip(span: Span, window: Span) -> Span {
 
 impl Call {
     pub fn new(Span { start, end }: Span, correlation: i64, api: ApiId, thread: ThreadId) -> Self {
-        Self {
-            start,
-            end,
-            correlation,
-            api,
-            thread,
-            target: None,
-            event: None,
-            stream: None,
-            queue: None,
-            record: None,
-        }
+        Self { start, end, correlation, api, thread, target: None, event: None, stream: None }
     }
 }

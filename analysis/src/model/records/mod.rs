@@ -49,12 +49,8 @@ pub struct Call {
     pub target: Option<HandleId>,
     /// Its event argument, or the stop event of a launch.
     pub event: Option<HandleId>,
-    /// The stream that it acts on; this and what follows are filled in by [`Program`](crate::model::program::Program).
+    /// The stream that it acts on, which [`Program`](crate::model::program::Program) fills in.
     pub stream: Option<StreamId>,
-    /// The queue on which it puts a barrier.
-    pub queue: Option<QueueId>,
-    /// The call that recorded the event which this one waits for.
-    pub record: Option<CallId>,
 }
 
 impl Call {
