@@ -65,18 +65,6 @@ pub fn table_of<T: Clone + Send>(value: T, len: usize) -> Vec<T> {
     rayon::iter::repeat_n(value, len).with_min_len(WORTH_A_CORE).collect()
 }
 
-/// Called before up to `more` items are pushed. For the same reason as [`table_of`], a long list has all
-/// cores take its fresh pages, a stretch at a time.
-pub fn prepare_pages<T: Clone + Send + Sync>(list: &mut Vec<T>, more: usize) {
-    let items_in = |bytes: usize| (bytes / size_of::<T>().max(1)).max(1);
-    let (page, stretch) = (items_in(4 << 10), items_in(8 << 20));
-    let begins_stretch = (list.len() + more) / stretch > list.len() / stretch;
-    if let Some(filler) = list.last().filter(|_| begins_stretch).cloned() {
-        let pages = list.spare_capacity_mut().par_chunks_mut(page).take((more + stretch) / page);
-        pages.with_min_len(stretch / page / 4).for_each(|page| _ = page[0].write(filler.clone()));
-    }
-}
-
 /// Distinct values, numbered in order of arrival.
 pub struct Interner<I, T> {
     values: Vec<T>,

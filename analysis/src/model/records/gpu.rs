@@ -50,7 +50,6 @@ impl Records {
             let (stacks, streams) = (batch.integers("stack_id")?, batch.integers("stream_id")?);
             let own = own.iter().map(|name| batch.integers(name)).collect::<Result<Vec<_>, _>>()?;
             let sizes = (!is_copy).then(|| Sizes::of(&batch)).transpose()?;
-            prepare_pages(&mut self.work, batch.num_rows());
             for row in 0..batch.num_rows() {
                 let Some(span) = times.get(row) else {
                     self.suspects.untimed += 1;

@@ -33,7 +33,6 @@ impl Records {
             let (tids, stacks, events) =
                 (batch.integers("tid")?, batch.integers("stack_id")?, batch.integers("event_id")?);
             let functions = batch.texts("name")?;
-            prepare_pages(&mut self.calls, batch.num_rows());
             // For each label, the category that it had last, and what the two make.
             let mut regions = vec![None; labels.dictionary().len() + 1];
             for (row, span) in (0..batch.num_rows()).filter_map(|row| Some((row, times.get(row)?))) {
