@@ -264,7 +264,7 @@ mod tests {
     fn the_parts_of_a_graph_stay_small() {
         assert_eq!(
             [size_of::<Instant>(), size_of::<Edge>(), size_of::<Call>(), size_of::<Work>()],
-            [5, 6, 52, 64]
+            [5, 6, 44, 64]
         );
     }
 }
