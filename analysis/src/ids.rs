@@ -65,6 +65,13 @@ pub fn table_of<T: Clone + Send>(value: T, len: usize) -> Vec<T> {
     rayon::iter::repeat_n(value, len).with_min_len(WORTH_A_CORE).collect()
 }
 
+/// As `Vec::with_capacity`, with the pages taken as by [`table_of`].
+pub fn room_for<T: Clone + Send>(example: T, len: usize) -> Vec<T> {
+    let mut list = table_of(example, len);
+    list.clear();
+    list
+}
+
 /// Distinct values, numbered in order of arrival.
 pub struct Interner<I, T> {
     values: Vec<T>,

@@ -131,10 +131,13 @@ impl Graph {
         let estimated = CallId::all(calls).filter(|&call| records.role(call).puts_barrier()).count();
         let nodes = (2 * (calls + work) + barriers + estimated) / 32 * 33;
         Self {
-            times: Vec::with_capacity(nodes),
-            instants: Vec::with_capacity(nodes),
-            edges_end: Vec::with_capacity(nodes),
-            edges: Vec::with_capacity(nodes + 2 * work + 2 * (barriers + estimated)),
+            times: room_for(0, nodes),
+            instants: room_for(Instant::Origin, nodes),
+            edges_end: room_for(0, nodes),
+            edges: room_for(
+                Edge::new(NodeId::at(0), Reason::Bound),
+                nodes + 2 * work + 2 * (barriers + estimated),
+            ),
             work_starts: table_of(None, work),
             call_nodes: table_of(None, calls),
             barrier_nodes: vec![None; barriers],
