@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rocpd_query::{FileIdentity, Temporary, Trace};
 
 use crate::error::cannot_write;
-use crate::write_behind::{WriteBehind, Written};
+use crate::write_behind::{BytesWritten, WriteBehind};
 use crate::{Error, Result};
 
 /// The outputs of one command. Dropped without a [`commit`](Self::commit), it leaves nothing behind.
@@ -18,7 +18,7 @@ use crate::{Error, Result};
 pub struct Staging {
     inputs: HashSet<FileIdentity>,
     state: Mutex<State>,
-    pub(crate) written: Written,
+    pub(crate) written: BytesWritten,
 }
 
 #[derive(Debug, Default)]
@@ -42,7 +42,7 @@ impl Staging {
     /// Starts a set of outputs, none of which may replace one of `inputs`.
     pub fn new(inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         let inputs = inputs.into_iter().filter_map(FileIdentity::of).collect();
-        Self { inputs, state: Mutex::default(), written: Written::default() }
+        Self { inputs, state: Mutex::default(), written: BytesWritten::default() }
     }
 
     /// Starts a set of outputs that are made from `trace`.

@@ -18,14 +18,14 @@ const KEPT_BYTES: u64 = 512 << 20;
 const STEP_BYTES: u64 = 32 << 20;
 
 /// How many bytes the files of one command have been given.
-pub type Written = Arc<AtomicU64>;
+pub type BytesWritten = Arc<AtomicU64>;
 
 /// A file that is written from front to back.
 #[derive(Debug)]
 pub struct WriteBehind {
     file: Arc<File>,
     length: u64,
-    written: Written,
+    written: BytesWritten,
     /// Where the last step ended.
     released: u64,
     steps: Option<Sender<u64>>,
@@ -33,7 +33,7 @@ pub struct WriteBehind {
 
 impl WriteBehind {
     /// Writes to `file` go to its end.
-    pub fn new(file: File, written: &Written) -> io::Result<Self> {
+    pub fn new(file: File, written: &BytesWritten) -> io::Result<Self> {
         let length = file.metadata()?.len();
         Ok(Self { file: Arc::new(file), length, written: Arc::clone(written), released: 0, steps: None })
     }
@@ -76,7 +76,7 @@ mod tests {
     #[test]
     fn a_file_is_released_once_all_outputs_together_are_large_and_reads_back_whole() {
         let piece: Vec<u8> = (0..=250).collect::<Vec<u8>>().repeat(STEP_BYTES as usize / 251 + 1);
-        let written = Written::new(AtomicU64::new(KEPT_BYTES - piece.len() as u64));
+        let written = BytesWritten::new(AtomicU64::new(KEPT_BYTES - piece.len() as u64));
         let files = [(); 2].map(|()| tempfile::NamedTempFile::new().unwrap());
         let [mut output, mut other] =
             files.each_ref().map(|file| WriteBehind::new(file.reopen().unwrap(), &written).unwrap());

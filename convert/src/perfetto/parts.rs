@@ -6,14 +6,14 @@ use std::path::PathBuf;
 
 use super::block::Encoded;
 use crate::error::cannot_write;
-use crate::write_behind::{WriteBehind, Written};
+use crate::write_behind::{BytesWritten, WriteBehind};
 use crate::{Destination, Result, Staging};
 
 pub struct Parts {
     targets: Vec<PathBuf>,
     staged: Vec<PathBuf>,
     open: Option<(usize, WriteBehind)>,
-    written: Written,
+    written: BytesWritten,
 }
 
 impl Parts {

@@ -50,11 +50,7 @@ fn present(column: &Column) -> BooleanBuffer {
 
 fn flags(set: &BooleanBuffer) -> Column {
     let mut flags = vec![0; set.len()];
-    for (flags, bits) in
-        flags.chunks_mut(64).zip(set.bit_chunks().iter_padded()).filter(|&(_, bits)| bits != 0)
-    {
-        flags.iter_mut().zip(0..).for_each(|(flag, place)| *flag = (bits >> place & 1) as i64);
-    }
+    set.set_indices().for_each(|row| flags[row] = 1);
     Column::Integer(flags.into())
 }
 

@@ -41,7 +41,6 @@ impl Key {
 }
 
 /// How the keys of one run are stored: each of their numbers as its excess over the least, in as few bytes as all need.
-#[derive(Clone, Copy)]
 struct Packing {
     source: i64,
     least: [i64; 3],

@@ -17,6 +17,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::streams::work_of;
 use super::{Dependency, Evidence, Order, Program, WaitKind};
 use crate::ids::*;
 use crate::model::records::{Records, Work};
@@ -118,7 +119,7 @@ impl<'a> Deduction<'a> {
             if let Some(call) = unlinked.next_if(|&wait| Some(wait) == call) {
                 this.waits.push(Wait { call, position: this.sequence.len(), is_explained: false });
             }
-            for work in packets.iter().filter_map(|packet| packet.work()) {
+            for work in work_of(packets) {
                 let stream = records.work[work].stream;
                 recent.retain(|&other| other != stream);
                 recent.truncate(MOST_STREAMS);
